@@ -1,0 +1,37 @@
+package sh.tenon.core.catalog;
+
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.Buildable;
+import sh.tenon.core.resource.Resources;
+
+/**
+ * The node that an instance type makes under one node class. Scheduling sees only this, and knows nothing of classes.
+ *
+ * @param labels all that follow from the type and the class, older spellings included; none of the offering's or pool's
+ * @param volumeLimit EBS volumes that pods can attach
+ * @param addressesPerInterface IPv4 addresses that each network interface takes; 0 where pods take none (IPv6)
+ * @param diskHourlyPrice USD an hour for the class's volumes
+ * @param imageId the AMI it would boot; empty offline, and where the user's own launch template decides
+ * @param specialised metal or accelerated: used only for pods that nothing else can hold
+ * @param offerings in the class's zones
+ */
+@Buildable
+public record NodeType(
+        String name,
+        Map<String, String> labels,
+        Resources capacity,
+        Resources allocatable,
+        int volumeLimit,
+        int addressesPerInterface,
+        double diskHourlyPrice,
+        String imageId,
+        boolean specialised,
+        List<Offering> offerings)
+        implements NodeTypeBuilder.With {
+
+    public String family() {
+        int dot = name.indexOf('.');
+        return dot < 0 ? name : name.substring(0, dot);
+    }
+}

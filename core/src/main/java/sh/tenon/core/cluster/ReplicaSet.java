@@ -1,0 +1,8 @@
+package sh.tenon.core.cluster;
+
+/**
+ * A ReplicaSet that wants at least one pod. Its count tells which pods are still to come.
+ *
+ * @param failing whether it has the {@code ReplicaFailure} condition, as when a quota refuses its pods
+ */
+public record ReplicaSet(String name, PodShape template, int replicas, boolean failing) {}

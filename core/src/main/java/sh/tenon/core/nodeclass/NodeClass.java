@@ -1,0 +1,72 @@
+package sh.tenon.core.nodeclass;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+
+/**
+ * A valid {@code EC2NodeClass}.
+ *
+ * @param family as given, or from the alias
+ * @param blockDevices empty for the family's defaults
+ * @param launchTemplate the user's own, from {@code tenon.sh/launch-template}: a name or id, and optionally {@code :version}
+ * @param minImageAge from {@code tenon.sh/min-ami-age}: how old a new AMI must be before nodes drift to it
+ * @param ignoredFields fields that were set and have no effect, in words, for the status
+ */
+@Buildable
+public record NodeClass(
+        String name,
+        String uid,
+        long generation,
+        boolean deleting,
+        AmiFamily family,
+        List<SelectorTerm> amiTerms,
+        List<SelectorTerm> subnetTerms,
+        List<SelectorTerm> securityGroupTerms,
+        List<SelectorTerm> reservationTerms,
+        @Nullable SelectorTerm placementGroup,
+        @Nullable String role,
+        @Nullable String instanceProfile,
+        Kubelet kubelet,
+        List<BlockDevice> blockDevices,
+        boolean raid0,
+        MetadataOptions metadataOptions,
+        List<NetworkInterface> networkInterfaces,
+        @Nullable ConnectionTracking connectionTracking,
+        @Nullable Boolean nestedVirtualization,
+        @Nullable Boolean associatePublicIpAddress,
+        @Nullable Integer ipPrefixCount,
+        boolean detailedMonitoring,
+        @Nullable String context,
+        Map<String, String> tags,
+        @Nullable String userData,
+        @Nullable String launchTemplate,
+        Duration minImageAge,
+        List<String> ignoredFields)
+        implements NodeClassBuilder.With {
+
+    public record MetadataOptions(
+            boolean httpEndpoint, boolean httpProtocolIpv6, int hopLimit, boolean tokensRequired) {
+        public static final MetadataOptions DEFAULT = new MetadataOptions(true, false, 1, true);
+    }
+
+    public record NetworkInterface(int networkCardIndex, int deviceIndex, boolean efaOnly) {}
+
+    /** Timeouts in seconds. */
+    public record ConnectionTracking(
+            @Nullable Integer tcpEstablished,
+            @Nullable Integer udpStream,
+            @Nullable Integer udp) {}
+
+    public static NodeClassBuilder builder(String name, AmiFamily family) {
+        return NodeClassBuilder.builder()
+                .name(name)
+                .uid(name)
+                .family(family)
+                .kubelet(Kubelet.DEFAULT)
+                .metadataOptions(MetadataOptions.DEFAULT)
+                .minImageAge(Duration.ZERO);
+    }
+}

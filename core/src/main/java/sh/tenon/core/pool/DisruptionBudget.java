@@ -1,0 +1,26 @@
+package sh.tenon.core.pool;
+
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How many of a pool's nodes may be going at once.
+ *
+ * @param reasons empty for all
+ * @param window null if always active
+ */
+public record DisruptionBudget(
+        int nodes,
+        boolean inPercent,
+        Set<Reason> reasons,
+        @Nullable Window window) {
+    public enum Reason {
+        EMPTY,
+        DRIFTED,
+        UNDERUTILIZED
+    }
+
+    public static DisruptionBudget percent(int percent) {
+        return new DisruptionBudget(percent, true, Set.of(), null);
+    }
+}

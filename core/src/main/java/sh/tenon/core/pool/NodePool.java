@@ -1,0 +1,44 @@
+package sh.tenon.core.pool;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+import sh.tenon.core.cluster.Requirement;
+
+/**
+ * A valid pool whose class is an {@code EC2NodeClass}.
+ *
+ * @param limits in the units of {@link Resources}, and {@code nodes}; a key that is absent is unlimited, and 0 is a limit
+ * @param replicas set for a static pool, which holds that many nodes and gets none for pending pods
+ * @param rebalances whether a rebalance recommendation replaces the node
+ * @param ignoredFields fields that were set and have no effect, in words, for the status
+ */
+@Buildable
+public record NodePool(
+        String name,
+        String uid,
+        long generation,
+        boolean deleting,
+        NodeTemplate template,
+        List<Requirement> requirements,
+        int weight,
+        Map<String, Long> limits,
+        @Nullable Integer replicas,
+        DisruptionPolicy disruption,
+        PriceTerms priceTerms,
+        List<Headroom> headroom,
+        boolean rebalances,
+        List<String> ignoredFields)
+        implements NodePoolBuilder.With {
+
+    public static NodePoolBuilder builder(String name, NodeTemplate template) {
+        return NodePoolBuilder.builder()
+                .name(name)
+                .uid(name)
+                .template(template)
+                .disruption(DisruptionPolicy.DEFAULT)
+                .priceTerms(PriceTerms.LIST)
+                .rebalances(true);
+    }
+}

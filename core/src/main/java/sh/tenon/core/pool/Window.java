@@ -1,0 +1,56 @@
+package sh.tenon.core.pool;
+
+import com.cronutils.model.CronType;
+import com.cronutils.model.definition.CronDefinition;
+import com.cronutils.model.definition.CronDefinitionBuilder;
+import com.cronutils.model.time.ExecutionTime;
+import com.cronutils.parser.CronParser;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.Optional;
+
+/** Opens whenever a five-field cron schedule fires, in UTC, and stays open for a duration. */
+public record Window(String schedule, Duration duration) {
+    private static final CronDefinition UNIX = CronDefinitionBuilder.instanceDefinitionFor(CronType.UNIX);
+    private static final Map<String, String> NICKNAMES = Map.of(
+            "@annually",
+            "0 0 1 1 *",
+            "@yearly",
+            "0 0 1 1 *",
+            "@monthly",
+            "0 0 1 * *",
+            "@weekly",
+            "0 0 * * 0",
+            "@daily",
+            "0 0 * * *",
+            "@midnight",
+            "0 0 * * *",
+            "@hourly",
+            "0 * * * *");
+
+    /** Why the schedule cannot be read, if it cannot. */
+    public Optional<String> problem() {
+        try {
+            times();
+            return Optional.empty();
+        } catch (IllegalArgumentException e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** Throws {@link IllegalArgumentException} if the schedule has a {@link #problem}. */
+    public boolean openAt(Instant now) {
+        return times().nextExecution(
+                        now.minus(duration).truncatedTo(ChronoUnit.SECONDS).atZone(ZoneOffset.UTC))
+                .filter(fired -> !fired.toInstant().isAfter(now))
+                .isPresent();
+    }
+
+    private ExecutionTime times() {
+        String fields = NICKNAMES.getOrDefault(schedule, schedule).replace('?', '*');
+        return ExecutionTime.forCron(new CronParser(UNIX).parse(fields));
+    }
+}

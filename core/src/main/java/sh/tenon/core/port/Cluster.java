@@ -1,0 +1,77 @@
+package sh.tenon.core.port;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Storage;
+
+/** A Kubernetes API server. Every read reflects all that was stored before the call began. */
+public interface Cluster {
+    /** Pools and classes. If their CRDs are missing the call fails: that is not the same as having none. */
+    Definitions definitions();
+
+    List<Node> nodes();
+
+    Optional<Node> node(String name);
+
+    /** Every pod that has not finished. */
+    List<Pod> pods();
+
+    /** The unfinished pods bound to a node, straight from the API server. */
+    List<Pod> podsOn(String nodeName);
+
+    List<DaemonSet> daemonSets();
+
+    List<ReplicaSet> replicaSets();
+
+    List<PodBudget> podBudgets();
+
+    Storage storage();
+
+    Map<String, Map<String, String>> namespaceLabels();
+
+    /** The address of the {@code kube-system/kube-dns} service. */
+    Optional<String> clusterDns();
+
+    /** The names of the PersistentVolumes that have a VolumeAttachment, by node name. */
+    Map<String, Set<String>> attachedVolumes();
+
+    /**
+     * Writes the difference in labels, annotations, taints, finalizers and cordon, unless the node has changed since.
+     *
+     * @return the node as it now is; empty if it had changed or gone. A refusal by an admission webhook is {@code REFUSED}.
+     */
+    Optional<Node> update(Node before, Node after);
+
+    /** Deletes the node with this uid, if it is still there. */
+    void delete(Node node);
+
+    /**
+     * Sets {@code status.nominatedNodeName} on each pod that is still unbound and whose nomination is still the one given.
+     * The others are passed over.
+     */
+    void nominate(List<Pod> pods, String nodeName);
+
+    /**
+     * Asks the Eviction API for each pod, by uid. A pod that has gone counts as evicted.
+     *
+     * @return the API's reason for each that it refused, by pod key
+     */
+    Map<String, String> evict(List<Pod> pods);
+
+    /** Deletes each pod, by uid, past any budget, with this much time to stop. */
+    void delete(List<Pod> pods, Duration gracePeriod);
+
+    /** Writes the statuses that differ from what is there. A condition that has not changed keeps its time. */
+    void report(List<PoolStatus> pools, List<ClassStatus> classes);
+
+    /** Records events as best it can, and never fails. The same event again within a few minutes is dropped. */
+    void record(List<ClusterEvent> events);
+}

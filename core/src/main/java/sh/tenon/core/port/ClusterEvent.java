@@ -1,0 +1,21 @@
+package sh.tenon.core.port;
+
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.pool.NodePool;
+
+/** A Kubernetes event on a pod, a node or a pool. The namespace is empty for the last two. */
+public record ClusterEvent(
+        String kind, String namespace, String name, String uid, boolean warning, String reason, String message) {
+    public static ClusterEvent on(Pod pod, boolean warning, String reason, String message) {
+        return new ClusterEvent("Pod", pod.namespace(), pod.name(), pod.uid(), warning, reason, message);
+    }
+
+    public static ClusterEvent on(Node node, boolean warning, String reason, String message) {
+        return new ClusterEvent("Node", "", node.name(), node.uid(), warning, reason, message);
+    }
+
+    public static ClusterEvent on(NodePool pool, boolean warning, String reason, String message) {
+        return new ClusterEvent(Definitions.POOL, "", pool.name(), pool.uid(), warning, reason, message);
+    }
+}

@@ -1,0 +1,37 @@
+package sh.tenon.core.scheduling;
+
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Resources;
+
+/**
+ * A node to buy.
+ *
+ * @param choices best first, all of one capacity type, of at most 60 types. The plan holds whichever is launched.
+ * @param pickedLabels a value for each custom key that the pool's requirements leave open
+ * @param requested by its pods and the DaemonSets of the first choice
+ * @param hourlyCost USD an hour that the request is likely to cost, disks and price terms included
+ */
+public record PlannedNode(
+        NodePool pool,
+        List<Choice> choices,
+        Map<String, String> pickedLabels,
+        List<Pod> pods,
+        Resources requested,
+        double hourlyCost) {
+    public Choice first() {
+        return choices.get(0);
+    }
+
+    /** What it takes from the pool's limits until it is known which choice was launched. */
+    public Resources charge() {
+        return choices.stream()
+                .map(Choice::type)
+                .map(NodeType::capacity)
+                .reduce(Resources.NONE, Resources::max)
+                .with(Resources.NODES, 1);
+    }
+}

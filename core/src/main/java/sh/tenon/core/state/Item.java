@@ -1,0 +1,7 @@
+package sh.tenon.core.state;
+
+/** Anything stored for a cluster, apart from the audit trail. */
+public sealed interface Item permits Claim, Launch, Outage, PoolHealth, ObservedCapacity, PassStatus, Controls {
+    /** Unique in the cluster, and prefixed by kind: {@code claim#default-x7k2p}. */
+    String key();
+}

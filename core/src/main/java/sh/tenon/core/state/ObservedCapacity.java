@@ -1,0 +1,23 @@
+package sh.tenon.core.state;
+
+import java.time.Instant;
+import sh.tenon.core.resource.Resources;
+
+/**
+ * The least that a real node of this type has reported under this class. It replaces the estimate.
+ *
+ * @param setup a digest of the image and the class's settings; when either changes the observation no longer applies
+ */
+public record ObservedCapacity(
+        String nodeClass,
+        String instanceType,
+        String setup,
+        Resources capacity,
+        Resources allocatable,
+        Instant observedAt)
+        implements Item {
+    @Override
+    public String key() {
+        return "capacity#" + nodeClass + "#" + instanceType;
+    }
+}

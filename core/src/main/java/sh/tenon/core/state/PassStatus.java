@@ -1,0 +1,64 @@
+package sh.tenon.core.state;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Unschedulable;
+
+/**
+ * What the last pass saw and left to do. It lets {@code status} and {@code explain} answer without the API server.
+ *
+ * @param problems what failed in the last pass; empty if it went well
+ * @param wakeAt the wake-up that is already on its way
+ * @param waiting pods without a node, one entry for each workload and reason, cut off after a fixed number
+ * @param waitingPods how many there are in all
+ * @param kept why nodes were not consolidated: the reason, and the claims it holds for
+ * @param duties when each periodic duty last ran
+ * @param comparison set in observe mode
+ */
+@Buildable
+public record PassStatus(
+        String passId,
+        Instant at,
+        @Nullable Instant succeededAt,
+        List<String> problems,
+        @Nullable Instant wakeAt,
+        List<PoolSummary> pools,
+        List<Waiting> waiting,
+        int waitingPods,
+        Map<String, List<String>> kept,
+        Map<String, Instant> duties,
+        LaunchAllowance allowance,
+        @Nullable Comparison comparison)
+        implements Item, PassStatusBuilder.With {
+    public static final PassStatus NEVER = PassStatusBuilder.builder()
+            .passId("")
+            .at(Instant.EPOCH)
+            .allowance(LaunchAllowance.FULL)
+            .build();
+
+    /** One pool; {@code fault} is why it is not ready, if it is not. */
+    public record PoolSummary(
+            String name, @Nullable String fault, Map<String, Long> limits, Resources used, double hourlyCost) {}
+
+    /** Pods of one workload that get no node for one reason; {@code pods} holds the first few keys. */
+    public record Waiting(
+            String workload, List<String> pods, int count, Unschedulable.Kind kind, String reason, Instant since) {}
+
+    /** The nodes that run now, against the fleet that Tenon would buy for their pods. USD an hour. */
+    public record Comparison(
+            Instant at,
+            int runningNodes,
+            double runningHourlyCost,
+            int plannedNodes,
+            double plannedHourlyCost,
+            int unplacedPods) {}
+
+    @Override
+    public String key() {
+        return "status";
+    }
+}

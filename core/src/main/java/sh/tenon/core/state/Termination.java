@@ -1,0 +1,55 @@
+package sh.tenon.core.state;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+
+/**
+ * The decision that a node goes. It is never taken back.
+ *
+ * @param deadline when the instance goes whatever is still on it; null if the drain may take any time
+ * @param displaced the pods that had to leave, so that the trail can say where they went
+ * @param drainedAt when the last of them had gone
+ * @param terminatedAt when EC2 accepted the termination
+ */
+@Buildable
+public record Termination(
+        Cause cause,
+        String reason,
+        Instant startedAt,
+        @Nullable Instant deadline,
+        List<PodRef> displaced,
+        @Nullable Instant drainedAt,
+        @Nullable Instant terminatedAt)
+        implements TerminationBuilder.With {
+
+    public enum Cause {
+        EMPTY,
+        UNDERUTILIZED,
+        DRIFTED,
+        EXPIRED,
+        REBALANCED,
+        /** A static pool has more nodes than replicas. */
+        SCALED_IN,
+        /** It was the replacement in a move that was called off. */
+        ROLLED_BACK,
+        SPOT_INTERRUPTION,
+        RESERVATION_ENDED,
+        MAINTENANCE,
+        IMPAIRED,
+        INSTANCE_GONE,
+        NODE_DELETED,
+        POOL_DELETED,
+        NEVER_REGISTERED,
+        NEVER_INITIALIZED,
+        UNHEALTHY,
+        DISCONNECTED;
+
+        /** As operators read and type it: {@code spot-interruption}. */
+        public String label() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        }
+    }
+}
