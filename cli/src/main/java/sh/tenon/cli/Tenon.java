@@ -1,0 +1,139 @@
+package sh.tenon.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Help;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. Exit code 0 means done, 1 that the input is invalid or a check failed, and 2 wrong usage. */
+@Command(
+        name = "tenon",
+        description = "A node autoscaler for Amazon EKS that runs in Lambda.",
+        versionProvider = Tenon.Version.class,
+        synopsisSubcommandLabel = "COMMAND",
+        footer = {
+            "",
+            "Examples:",
+            "  tenon simulate                     watch it work, with no cluster or account",
+            "  tenon plan -f manifests/           see what it would launch for your workloads",
+            "  tenon COMMAND --help               flags and examples of a command"
+        })
+public final class Tenon {
+    private static final List<String> COMMANDS = List.of(
+            "Simulate",
+            "Plan",
+            "Validate",
+            "Render",
+            "Convert",
+            "Lab",
+            "Connect",
+            "Disconnect",
+            "Doctor",
+            "Status",
+            "Claims",
+            "Audit",
+            "Explain",
+            "Adopt",
+            "Pause",
+            "Resume",
+            "Completion");
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
+
+    private final Terminal terminal;
+
+    private Tenon(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    public static void main(String[] args) {
+        System.exit(run(Terminal.system(), args));
+    }
+
+    /** Runs one command to its end, and returns the exit code. */
+    public static int run(Terminal terminal, String... args) {
+        var tenon = new Tenon(terminal);
+        try {
+            return tenon.commandLine().execute(args);
+        } catch (OutOfMemoryError e) {
+            return tenon.failed(new Failure("out of memory; give Java more, as with JDK_JAVA_OPTIONS=-Xmx8g", e));
+        } finally {
+            terminal.out().flush();
+            terminal.err().flush();
+        }
+    }
+
+    Terminal terminal() {
+        return terminal;
+    }
+
+    private CommandLine commandLine() {
+        var line = new CommandLine(this);
+        COMMANDS.stream().flatMap(name -> find(name).stream()).forEach(line::addSubcommand);
+        return line.setOut(terminal.out())
+                .setErr(terminal.err())
+                .setColorScheme(Help.defaultColorScheme(terminal.colour() ? Help.Ansi.ON : Help.Ansi.OFF))
+                .setUsageHelpWidth(110)
+                .setUsageHelpLongOptionsMaxWidth(32)
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setParameterExceptionHandler((problem, args) -> misused(problem, args.length == 0))
+                .setExecutionExceptionHandler((problem, command, parsed) -> failed(problem));
+    }
+
+    private static Optional<Class<?>> find(String name) {
+        try {
+            return Optional.of(Class.forName("sh.tenon.cli." + name + "Command"));
+        } catch (ClassNotFoundException absent) {
+            return Optional.empty();
+        }
+    }
+
+    private int misused(ParameterException problem, boolean bare) {
+        CommandLine command = problem.getCommandLine();
+        if (bare) {
+            command.usage(terminal.err(), Help.Ansi.OFF);
+        } else {
+            terminal.note("error: " + String.valueOf(problem.getMessage()).replaceFirst("^Error: ", ""));
+            UnmatchedArgumentException.printSuggestions(problem, terminal.err());
+            terminal.note("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        }
+        return ExitCode.USAGE;
+    }
+
+    private int failed(Exception problem) {
+        terminal.note("error: " + requireNonNullElse(problem.getMessage(), problem.toString()));
+        if (terminal.variable("TENON_DEBUG").isPresent()) problem.printStackTrace(terminal.err());
+        return Subcommand.FAILED;
+    }
+
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() throws IOException {
+            try (InputStream in = requireNonNull(Tenon.class.getResourceAsStream("version.txt"))) {
+                return new String[] {"tenon " + new String(in.readAllBytes(), UTF_8).strip()};
+            }
+        }
+    }
+}

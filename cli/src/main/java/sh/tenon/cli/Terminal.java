@@ -1,0 +1,88 @@
+package sh.tenon.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedWriter;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.InputStream;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import picocli.CommandLine.Help.Ansi;
+import tools.jackson.core.util.DefaultIndenter;
+import tools.jackson.core.util.DefaultPrettyPrinter;
+import tools.jackson.core.util.Separators;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * All that a command sees of its process.
+ *
+ * @param out for the result and nothing else; buffered, so a command that streams its result flushes
+ * @param err for progress, warnings and errors
+ * @param colour whether {@code out} is a terminal that takes colour
+ */
+public record Terminal(
+        InputStream in, PrintWriter out, PrintWriter err, Map<String, String> environment, boolean colour) {
+    private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}&&[^\\n]]");
+
+    enum Style {
+        BOLD(1),
+        DIM(2),
+        RED(31),
+        GREEN(32),
+        YELLOW(33);
+
+        private final int code;
+
+        Style(int code) {
+            this.code = code;
+        }
+    }
+
+    static Terminal system() {
+        var out = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(FileDescriptor.out), UTF_8));
+        var err = new OutputStreamWriter(new FileOutputStream(FileDescriptor.err), UTF_8);
+        return new Terminal(
+                System.in, new PrintWriter(out), new PrintWriter(err, true), System.getenv(), Ansi.AUTO.enabled());
+    }
+
+    /** Text from a file or a cluster, made unable to move the cursor or retitle the window. */
+    static String printable(String text) {
+        return CONTROL.matcher(text).replaceAll(" ");
+    }
+
+    /** An empty variable counts as unset. */
+    Optional<String> variable(String name) {
+        return Optional.ofNullable(environment.get(name)).filter(value -> !value.isEmpty());
+    }
+
+    String styled(Style style, String text) {
+        return colour ? "\u001b[" + style.code + "m" + text + "\u001b[0m" : text;
+    }
+
+    /** Prints a tree, record, map or list as the result. */
+    void json(Object value) {
+        var separators = Separators.createDefaultInstance()
+                .withObjectNameValueSpacing(Separators.Spacing.AFTER)
+                .withArrayEmptySeparator("")
+                .withObjectEmptySeparator("");
+        var indenter = new DefaultIndenter("  ", "\n");
+        var printer =
+                new DefaultPrettyPrinter(separators).withArrayIndenter(indenter).withObjectIndenter(indenter);
+        out.println(JsonMapper.shared().writer().with(printer).writeValueAsString(value));
+    }
+
+    /** A line of progress or advice, which is no part of the result. */
+    void note(String line) {
+        out.flush();
+        err.println(printable(line));
+        err.flush();
+    }
+
+    void warn(String message) {
+        note("warning: " + message);
+    }
+}
