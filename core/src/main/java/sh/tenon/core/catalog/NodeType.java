@@ -12,7 +12,7 @@ import sh.tenon.core.resource.Resources;
  * @param volumeLimit EBS volumes that pods can attach
  * @param addressesPerInterface IPv4 addresses that each network interface takes; 0 where pods take none (IPv6)
  * @param diskHourlyPrice USD an hour for the class's volumes
- * @param imageId the AMI it would boot; empty offline, and where the user's own launch template decides
+ * @param imageId the AMI it would boot; made up offline, and empty where the user's own launch template decides
  * @param specialised metal or accelerated: used only for pods that nothing else can hold
  * @param offerings in the class's zones
  */

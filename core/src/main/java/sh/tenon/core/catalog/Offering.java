@@ -26,7 +26,13 @@ public record Offering(
      * @param available instances that it still has room for, shared by every pool that selects it
      */
     public record Reservation(
-            String id, String kind, int available, @Nullable Instant endsAt) {}
+            String id, String kind, int available, @Nullable Instant endsAt, boolean interruptible) {
+        public static final String CAPACITY_BLOCK = "capacity-block";
+
+        public Reservation(String id, String kind, int available, @Nullable Instant endsAt) {
+            this(id, kind, available, endsAt, false);
+        }
+    }
 
     public static Offering of(String zone, CapacityType capacityType, double hourlyPrice) {
         return new Offering(zone, "", capacityType, hourlyPrice, null);
@@ -43,6 +49,7 @@ public record Offering(
         if (reservation != null) {
             labels.put(Keys.RESERVATION_ID, reservation.id());
             labels.put(Keys.RESERVATION_TYPE, reservation.kind());
+            labels.put(TypeLabels.RESERVATION_INTERRUPTIBLE, String.valueOf(reservation.interruptible()));
         }
         return labels;
     }

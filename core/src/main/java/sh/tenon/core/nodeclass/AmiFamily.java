@@ -1,5 +1,7 @@
 package sh.tenon.core.nodeclass;
 
+import java.util.Optional;
+
 /** How an image boots and joins. */
 public enum AmiFamily {
     AL2("AL2"),
@@ -19,5 +21,19 @@ public enum AmiFamily {
     /** As {@code amiFamily} has it. An alias has it in lower case. */
     public String spelling() {
         return spelling;
+    }
+
+    public boolean windows() {
+        return windowsBuild().isPresent();
+    }
+
+    /** The value of {@code node.kubernetes.io/windows-build}. */
+    public Optional<String> windowsBuild() {
+        return switch (this) {
+            case WINDOWS_2019 -> Optional.of("10.0.17763");
+            case WINDOWS_2022 -> Optional.of("10.0.20348");
+            case WINDOWS_2025 -> Optional.of("10.0.26100");
+            default -> Optional.empty();
+        };
     }
 }

@@ -4,12 +4,16 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.NodePool;
 
 /**
  * A class, with what its selectors find in the account.
@@ -33,6 +37,22 @@ public record ResolvedClass(
         Map<String, String> fingerprint)
         implements ResolvedClassBuilder.With {
 
+    public static final String AMIS_READY = "AMIsReady";
+    public static final String SUBNETS_READY = "SubnetsReady";
+    public static final String SECURITY_GROUPS_READY = "SecurityGroupsReady";
+    public static final String INSTANCE_PROFILE_READY = "InstanceProfileReady";
+    public static final String RESERVATIONS_READY = "CapacityReservationsReady";
+    public static final String PLACEMENT_GROUP_READY = "PlacementGroupReady";
+    public static final String VALIDATION_SUCCEEDED = "ValidationSucceeded";
+    public static final List<String> CONDITION_TYPES = List.of(
+            AMIS_READY,
+            SUBNETS_READY,
+            SECURITY_GROUPS_READY,
+            INSTANCE_PROFILE_READY,
+            RESERVATIONS_READY,
+            PLACEMENT_GROUP_READY,
+            VALIDATION_SUCCEEDED);
+
     public record Subnet(String id, String zone, String zoneId, int freeAddresses) {}
 
     public record SecurityGroup(String id, String name) {}
@@ -51,5 +71,37 @@ public record ResolvedClass(
     /** The first condition that does not hold. */
     public Optional<Condition> fault() {
         return conditions.stream().filter(condition -> !condition.isTrue()).findFirst();
+    }
+
+    /**
+     * The types as this pool launches them. Tenancy and partition are chosen at launch and are no trait of a type, so
+     * they follow the pool. For a pool that asks for neither, this is {@link #types()} itself.
+     */
+    public List<NodeType> typesFor(NodePool pool) {
+        var chosen = new TreeMap<String, String>();
+        if (spec.launchTemplate() == null && !allows(pool, TypeLabels.TENANCY, "default")) {
+            chosen.put(TypeLabels.TENANCY, "dedicated");
+        }
+        if (placementGroupId != null && !allows(pool, TypeLabels.PARTITION, null)) {
+            IntStream.rangeClosed(1, 7)
+                    .mapToObj(String::valueOf)
+                    .filter(partition -> allows(pool, TypeLabels.PARTITION, partition))
+                    .findFirst()
+                    .ifPresent(partition -> chosen.put(TypeLabels.PARTITION, partition));
+        }
+        if (chosen.isEmpty()) return types;
+        return types.stream()
+                .map(type -> {
+                    var labels = new TreeMap<>(type.labels());
+                    labels.putAll(chosen);
+                    return type.withLabels(labels);
+                })
+                .toList();
+    }
+
+    private static boolean allows(NodePool pool, String key, @Nullable String value) {
+        String fixed = pool.template().labels().get(key);
+        return (fixed == null || fixed.equals(value))
+                && pool.requirements().stream().allMatch(it -> !it.key().equals(key) || it.admits(value));
     }
 }

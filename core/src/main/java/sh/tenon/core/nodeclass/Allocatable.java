@@ -1,0 +1,117 @@
+package sh.tenon.core.nodeclass;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.HashMap;
+import java.util.Map;
+import sh.tenon.core.catalog.InstanceType;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+
+/**
+ * What a node will report before it exists, by the same sums as the images and Karpenter.
+ *
+ * <p>An m5.large on AL2023 holds 3 x 9 + 2 = 29 pods. Of 8192 MiB the hypervisor and kernel take 7.5% (615), the
+ * kubelet reserves 11 x 29 + 255 (574), and eviction keeps 100 free: 6903 are left.
+ */
+final class Allocatable {
+    private static final int WINDOWS_PODS = 110;
+    /** Set aside for the contiguous memory allocator. */
+    private static final int GRAVITON_RESERVE_MIB = 64;
+
+    private Allocatable() {}
+
+    static Resources capacity(NodeClass spec, InstanceType type) {
+        long mib = type.memoryMib() - (type.arch().equals("arm64") ? GRAVITON_RESERVE_MIB : 0);
+        var amounts = new HashMap<String, Long>();
+        amounts.put(Resources.CPU, type.vcpus() * 1000L);
+        amounts.put(Resources.MEMORY, (mib - (mib * 75 + 999) / 1000) * Resources.MIB);
+        amounts.put(Resources.PODS, pods(spec, type));
+        amounts.put(Resources.EPHEMERAL_STORAGE, Volumes.ephemeralBytes(spec, type));
+        amounts.put("vpc.amazonaws.com/pod-eni", (long) type.network().branchInterfaces());
+        amounts.put(
+                NodeTypes.EFA,
+                spec.networkInterfaces().isEmpty()
+                        ? type.network().efaInterfaces()
+                        : spec.networkInterfaces().stream()
+                                .filter(NodeClass.NetworkInterface::efaOnly)
+                                .count());
+        if (spec.family().windows()) {
+            amounts.put("vpc.amazonaws.com/PrivateIPv4Address", type.network().addressesPerInterface() - 1L);
+        }
+        InstanceType.Gpus gpus = type.gpus();
+        if (gpus != null) {
+            switch (gpus.manufacturer()) {
+                case "NVIDIA" -> amounts.put(Resources.NVIDIA_GPU, (long) gpus.count());
+                case "AMD" -> amounts.put("amd.com/gpu", (long) gpus.count());
+                case "Habana" -> amounts.put("habana.ai/gaudi", (long) gpus.count());
+                default -> {}
+            }
+        }
+        InstanceType.Accelerators neuron = type.accelerators();
+        if (neuron != null) {
+            amounts.put("aws.amazon.com/neuron", (long) neuron.count());
+            amounts.put("aws.amazon.com/neuroncore", (long) neuron.count() * neuron.coresEach());
+        }
+        return new Resources(amounts);
+    }
+
+    /** Negative where the reservations exceed the machine. */
+    static Resources of(NodeClass spec, InstanceType type, Resources capacity) {
+        // Amazon Linux sizes the reservation from its table of interfaces, whatever maxPods says.
+        long pods = spec.family() == AmiFamily.BOTTLEROCKET || spec.family().windows()
+                ? capacity.get(Resources.PODS)
+                : podsByInterfaces(spec, type);
+        Kubelet kubelet = spec.kubelet();
+        long memory = kept(kubelet, Resources.MEMORY, (11 * pods + 255) * Resources.MIB)
+                + threshold(kubelet.evictionHard().getOrDefault("memory.available", "100Mi"), capacity.memoryBytes());
+        long storage = kept(kubelet, Resources.EPHEMERAL_STORAGE, Resources.GIB)
+                + threshold(
+                        kubelet.evictionHard().getOrDefault("nodefs.available", "10%"),
+                        capacity.get(Resources.EPHEMERAL_STORAGE));
+        return capacity.minus(new Resources(Map.of(
+                Resources.CPU, kept(kubelet, Resources.CPU, reservedMillicores(type.vcpus())),
+                Resources.MEMORY, memory,
+                Resources.EPHEMERAL_STORAGE, storage)));
+    }
+
+    private static long pods(NodeClass spec, InstanceType type) {
+        Integer maxPods = spec.kubelet().maxPods();
+        long pods = maxPods != null ? maxPods : spec.family().windows() ? WINDOWS_PODS : podsByInterfaces(spec, type);
+        long perCore = requireNonNullElse(spec.kubelet().podsPerCore(), 0);
+        return perCore > 0 && spec.family() != AmiFamily.BOTTLEROCKET ? Math.min(pods, perCore * type.vcpus()) : pods;
+    }
+
+    private static long podsByInterfaces(NodeClass spec, InstanceType type) {
+        InstanceType.Network network = type.network();
+        long interfaces = network.interfacesByCard().get(network.defaultCard())
+                - spec.networkInterfaces().stream()
+                        .filter(it -> it.efaOnly() && it.networkCardIndex() == 0)
+                        .count();
+        return interfaces <= 0 ? 0 : interfaces * (network.addressesPerInterface() - 1) + 2;
+    }
+
+    /** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */
+    private static long reservedMillicores(int cores) {
+        return 60 + (cores > 1 ? 10 : 0) + 5L * Math.min(2, Math.max(0, cores - 2)) + 5L * Math.max(0, cores - 4) / 2;
+    }
+
+    private static long kept(Kubelet kubelet, String resource, long kubeDefault) {
+        String kube = kubelet.kubeReserved().get(resource);
+        return (kube == null ? kubeDefault : Quantity.parse(resource, kube))
+                + Quantity.parse(resource, kubelet.systemReserved().getOrDefault(resource, "0"));
+    }
+
+    private static long threshold(String text, long capacityBytes) {
+        if (!text.endsWith("%")) return Quantity.parse(Resources.MEMORY, text);
+        var percent = new BigDecimal(text.substring(0, text.length() - 1));
+        // To the kubelet, 100% switches a threshold off.
+        if (percent.compareTo(BigDecimal.valueOf(100)) == 0) return 0;
+        return percent.multiply(BigDecimal.valueOf(capacityBytes))
+                .movePointLeft(2)
+                .setScale(0, RoundingMode.CEILING)
+                .longValue();
+    }
+}

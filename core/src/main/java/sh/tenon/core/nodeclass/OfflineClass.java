@@ -1,0 +1,89 @@
+package sh.tenon.core.nodeclass;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Digest;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.Requirement;
+
+/** Resolves a class without an account: every zone of the catalog has a subnet, and every selector finds something. */
+public final class OfflineClass {
+    /** Of a /16. */
+    private static final int FREE_ADDRESSES = 65_531;
+
+    private OfflineClass() {}
+
+    /** Not ready only if the class's alias has no images for this version of Kubernetes. */
+    public static ResolvedClass resolve(NodeClass spec, Catalog catalog, String kubernetesVersion) {
+        NodeTypes types = nodeTypes(spec, catalog, kubernetesVersion);
+        Optional<String> refusal = AmiAlias.of(spec).flatMap(alias -> alias.refusal(kubernetesVersion));
+        return ResolvedClassBuilder.builder()
+                .spec(spec)
+                .subnets(types.zoneIds().entrySet().stream()
+                        .map(zone -> new ResolvedClass.Subnet(
+                                "subnet-" + zone.getKey(), zone.getKey(), zone.getValue(), FREE_ADDRESSES))
+                        .toList())
+                .securityGroups(List.of(new ResolvedClass.SecurityGroup("sg-offline", "offline")))
+                .images(refusal.isPresent() ? List.of() : types.images())
+                .placementGroupId(
+                        types.placementGroup() == null
+                                ? null
+                                : types.placementGroup().id())
+                .instanceProfile(requireNonNullElse(spec.instanceProfile(), spec.name()))
+                .conditions(ResolvedClass.CONDITION_TYPES.stream()
+                        .map(type -> type.equals(ResolvedClass.AMIS_READY) && refusal.isPresent()
+                                ? Condition.fails(type, "UnsupportedAlias", refusal.get(), Instant.EPOCH)
+                                : Condition.holds(type, Instant.EPOCH))
+                        .toList())
+                .types(refusal.isPresent() ? List.of() : types.from(catalog))
+                .fingerprint(Fingerprint.of(spec))
+                .build();
+    }
+
+    /** The made-up surroundings themselves. An image that comes from an SSM parameter has the parameter as its name. */
+    public static NodeTypes nodeTypes(NodeClass spec, Catalog catalog, String kubernetesVersion) {
+        var zoneIds = new TreeMap<String, String>();
+        String region = abbreviation(catalog.region());
+        for (String zone : catalog.zones()) zoneIds.put(zone, region + "-az" + (zoneIds.size() + 1));
+        SelectorTerm group = spec.placementGroup();
+        return new NodeTypes(
+                spec,
+                zoneIds,
+                images(spec, kubernetesVersion),
+                List.of(),
+                group == null
+                        ? null
+                        : new NodeTypes.PlacementGroup(requireNonNullElse(group.id(), "pg-offline"), "spread"),
+                spec.kubelet().clusterDns().stream().limit(1).anyMatch(address -> address.contains(":")));
+    }
+
+    private static List<ResolvedClass.Image> images(NodeClass spec, String kubernetesVersion) {
+        Optional<AmiAlias> alias = AmiAlias.of(spec);
+        if (alias.isPresent()) {
+            return alias.get().variants(kubernetesVersion).stream()
+                    .map(variant -> image(null, variant.parameter(), variant.requirements()))
+                    .toList();
+        }
+        if (spec.amiTerms().isEmpty()) return List.of(image(null, kubernetesVersion, List.of()));
+        SelectorTerm term = spec.amiTerms().get(0);
+        String name = requireNonNullElse(
+                term.ssmParameter(), requireNonNullElse(term.name(), new TreeMap<>(term.tags()).toString()));
+        return List.of(image(term.id(), name, List.of()));
+    }
+
+    private static ResolvedClass.Image image(@Nullable String id, String name, List<Requirement> requirements) {
+        return new ResolvedClass.Image(
+                requireNonNullElse(id, "ami-" + Digest.of(name, 17)), name, Instant.EPOCH, false, requirements);
+    }
+
+    /** {@code apse2} for {@code ap-southeast-2}. */
+    private static String abbreviation(String region) {
+        return region.replaceAll("(n)orth|(s)outh|(e)ast|(w)est|(c)entral|(g)ov|-", "$1$2$3$4$5$6");
+    }
+}
