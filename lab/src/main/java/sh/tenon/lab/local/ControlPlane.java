@@ -1,0 +1,223 @@
+package sh.tenon.lab.local;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+
+/** Real etcd, kube-apiserver, kube-scheduler and kube-controller-manager on free loopback ports, with RBAC on. */
+public final class ControlPlane implements AutoCloseable {
+    static final String SERVICE_CIDR = "10.100.0.0/16";
+
+    /** The controllers that bear on pods, nodes and volumes. The rest would only cost CPU. */
+    private static final String CONTROLLERS = "deployment,replicaset,daemonset,statefulset,job,cronjob,disruption,"
+            + "garbagecollector,namespace,nodelifecycle,taint-eviction-controller,podgc,persistentvolume-binder,"
+            + "pvc-protection,pv-protection";
+
+    /**
+     * How a control plane differs from the usual one.
+     *
+     * @param controllers false leaves out the controller manager and the not-ready taint, so that Nodes stay as written
+     * @param fastClients lifts the request rates of the scheduler and the controllers far above their defaults
+     * @param authenticator a TokenReview endpoint for tokens other than the administrator's
+     * @param webhookCa the certificate to trust in admission webhooks that name none
+     */
+    @Buildable
+    public record Options(
+            boolean controllers,
+            boolean fastClients,
+            @Nullable URI authenticator,
+            @Nullable Path webhookCa) implements ControlPlaneOptionsBuilder.With {
+        public static Options standard() {
+            return new Options(true, false, null, null);
+        }
+    }
+
+    private final Path bin = Tools.kubernetes();
+    private final URI endpoint = Loopback.url("https", Loopback.freePort());
+    private final String adminToken = UUID.randomUUID().toString();
+    private final Deque<Program> programs = new ArrayDeque<>();
+    private final Path folder;
+    private final Identity identity;
+    private final KubeApi api;
+    private @Nullable KubernetesClient client;
+
+    private ControlPlane(Path folder) {
+        this.folder = Disk.fresh(folder);
+        this.identity = Identity.create(this.folder);
+        this.api = new KubeApi(endpoint, identity.tls(), adminToken);
+    }
+
+    /** Returns once the API server is ready. Its data, keys and logs go into {@code control-plane} under the folder. */
+    public static ControlPlane start(Path folder, Options options) {
+        var plane = new ControlPlane(folder.resolve("control-plane"));
+        try {
+            plane.startApiServer(options);
+            plane.startClients(options);
+            return plane;
+        } catch (RuntimeException e) {
+            plane.close();
+            throw e;
+        }
+    }
+
+    public URI endpoint() {
+        return endpoint;
+    }
+
+    public String caPem() {
+        return Disk.read(identity.certificate());
+    }
+
+    public String adminToken() {
+        return adminToken;
+    }
+
+    public Path kubeconfig() {
+        return folder.resolve("kubeconfig");
+    }
+
+    public KubeApi api() {
+        return api;
+    }
+
+    /** The administrator's client, which closes with the control plane. */
+    public synchronized KubernetesClient client() {
+        if (client == null) {
+            client = new KubernetesClientBuilder()
+                    .withConfig(Config.fromKubeconfig(Disk.read(kubeconfig())))
+                    .build();
+        }
+        return client;
+    }
+
+    /** What kubectl prints; throws if it fails. */
+    public String kubectl(String... arguments) {
+        return kubectlWith("", arguments);
+    }
+
+    public void apply(String yaml) {
+        kubectlWith(yaml, "apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-");
+    }
+
+    /** Asks for the objects to be deleted, and does not wait for them to go. */
+    public void delete(String yaml) {
+        kubectlWith(yaml, "delete", "--wait=false", "--ignore-not-found", "-f", "-");
+    }
+
+    @Override
+    public synchronized void close() {
+        if (client != null) {
+            client.close();
+        }
+        while (!programs.isEmpty()) {
+            programs.pop().close();
+        }
+        Disk.remove(folder.resolve("etcd"));
+    }
+
+    private String kubectlWith(String input, String... arguments) {
+        var command = new ArrayList<>(List.of(
+                bin.resolve("kubectl").toString(),
+                "--kubeconfig=" + kubeconfig(),
+                "--cache-dir=" + folder.resolve("kubectl")));
+        command.addAll(List.of(arguments));
+        return Program.run(command, input);
+    }
+
+    private void startApiServer(Options options) {
+        URI etcd = Loopback.url("http", Loopback.freePort());
+        URI peer = Loopback.url("http", Loopback.freePort());
+        run(
+                "etcd",
+                Map.of(),
+                List.of(
+                        "--data-dir=" + folder.resolve("etcd"),
+                        "--listen-client-urls=" + etcd,
+                        "--advertise-client-urls=" + etcd,
+                        "--listen-peer-urls=" + peer,
+                        "--initial-advertise-peer-urls=" + peer,
+                        "--initial-cluster=default=" + peer,
+                        "--unsafe-no-fsync"));
+        writeKubeconfig(kubeconfig(), endpoint);
+        var flags = new ArrayList<>(List.of(
+                "--etcd-servers=" + etcd,
+                "--bind-address=" + Loopback.HOST,
+                "--advertise-address=" + Loopback.HOST,
+                "--secure-port=" + endpoint.getPort(),
+                "--endpoint-reconciler-type=none",
+                "--tls-cert-file=" + identity.certificate(),
+                "--tls-private-key-file=" + identity.privateKey(),
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=" + identity.publicKey(),
+                "--service-account-signing-key-file=" + identity.privateKey(),
+                "--service-cluster-ip-range=" + SERVICE_CIDR,
+                "--token-auth-file="
+                        + Disk.write(folder.resolve("tokens"), adminToken + ",admin,admin,system:masters\n"),
+                "--authorization-mode=RBAC",
+                "--allow-privileged",
+                "--profiling=false",
+                "--disable-admission-plugins=ServiceAccount"
+                        + (options.controllers() ? "" : ",TaintNodesByCondition")));
+        if (options.authenticator() != null) {
+            flags.add("--authentication-token-webhook-config-file="
+                    + writeKubeconfig(folder.resolve("authenticator"), options.authenticator()));
+            flags.add("--authentication-token-webhook-version=v1");
+            flags.add("--authentication-token-webhook-cache-ttl=1s");
+        }
+        Path webhookCa = requireNonNullElse(options.webhookCa(), identity.certificate());
+        run("kube-apiserver", Map.of("SSL_CERT_FILE", webhookCa.toString()), flags)
+                .awaitReady(() -> api.answers("/readyz") && api.answers("/api/v1/namespaces/default"));
+    }
+
+    private void startClients(Options options) {
+        var flags = new ArrayList<>(List.of("--kubeconfig=" + kubeconfig(), "--leader-elect=false", "--secure-port=0"));
+        if (options.fastClients()) {
+            flags.addAll(List.of("--kube-api-qps=2000", "--kube-api-burst=4000"));
+        }
+        run("kube-scheduler", Map.of(), flags);
+        if (options.controllers()) {
+            flags.addAll(List.of(
+                    "--controllers=" + CONTROLLERS,
+                    "--node-monitor-period=1s",
+                    "--flex-volume-plugin-dir=" + folder.resolve("flex")));
+            run("kube-controller-manager", Map.of(), flags);
+        }
+    }
+
+    private Program run(String name, Map<String, String> variables, List<String> flags) {
+        var command = new ArrayList<>(List.of(bin.resolve(name).toString()));
+        command.addAll(flags);
+        var environment = new HashMap<>(variables);
+        environment.put("GOGC", "300"); // Memory is cheaper here than CPU.
+        Program program = Program.start(command, environment, folder.resolve(name + ".log"));
+        programs.push(program);
+        return program;
+    }
+
+    private Path writeKubeconfig(Path file, URI server) {
+        return Disk.write(file, """
+                apiVersion: v1
+                kind: Config
+                current-context: %3$s
+                contexts: [{name: %3$s, context: {cluster: %3$s, user: admin}}]
+                clusters: [{name: %3$s, cluster: {server: "%1$s", certificate-authority-data: %2$s}}]
+                users: [{name: admin, user: {token: "%4$s"}}]
+                """.formatted(
+                        server, Base64.getEncoder().encodeToString(caPem().getBytes(UTF_8)), "lab", adminToken));
+    }
+}

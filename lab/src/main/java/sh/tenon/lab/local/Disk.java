@@ -1,0 +1,62 @@
+package sh.tenon.lab.local;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Comparator;
+import java.util.stream.Stream;
+
+/** File operations whose failure ends whatever the lab was doing. */
+final class Disk {
+    private Disk() {}
+
+    static Path write(Path file, String text) {
+        try {
+            return Files.writeString(file, text);
+        } catch (IOException e) {
+            throw new LabFailure("cannot write " + file, e);
+        }
+    }
+
+    /** Empty if there is no such file. */
+    static String read(Path file) {
+        try {
+            return Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "";
+        } catch (IOException e) {
+            throw new LabFailure("cannot read " + file, e);
+        }
+    }
+
+    static String tail(Path file) {
+        String text = read(file).strip();
+        return text.substring(Math.max(0, text.length() - 3000));
+    }
+
+    /** An empty folder that only its owner can enter, since the lab keeps keys and tokens in it. */
+    static Path fresh(Path folder) {
+        remove(folder);
+        try {
+            Files.createDirectories(folder);
+            Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
+            return folder.toAbsolutePath();
+        } catch (IOException e) {
+            throw new LabFailure("cannot make " + folder, e);
+        }
+    }
+
+    static void remove(Path folder) {
+        if (!Files.exists(folder)) {
+            return;
+        }
+        try (Stream<Path> paths = Files.walk(folder)) {
+            for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(path);
+            }
+        } catch (IOException e) {
+            throw new LabFailure("cannot remove " + folder, e);
+        }
+    }
+}
