@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Spec;
 import picocli.CommandLine.TypeConversionException;
 
 /** The {@code -o} option, as a mixin: {@code @Mixin final Output output = Output.table("html");}. JSON is always offered. */
+@Command
 final class Output {
     private static final String JSON = "json";
     private static final Set<String> FOR_PEOPLE = Set.of("table", "text");
