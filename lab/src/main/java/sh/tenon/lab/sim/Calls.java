@@ -1,0 +1,232 @@
+package sh.tenon.lab.sim;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.fleet.FleetReply;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.port.PortFailure;
+
+/**
+ * Stands between the autoscaler and every port, where time passes and faults strike. A call is named as in
+ * {@code Cloud.launch} or {@code Store.commit}; a pattern is the start of a name, so {@code Cluster.} is all of that port.
+ *
+ * <p>There are no threads. While a call takes its time the rest of the world runs inside it, other invocations
+ * included, and those take no time of their own.
+ */
+public final class Calls {
+    public record Call(String name, List<Object> args) {
+        public boolean is(String pattern) {
+            return name.startsWith(pattern);
+        }
+
+        public <T> List<T> listArg(int index, Class<T> of) {
+            return ((Collection<?>) args.get(index)).stream().map(of::cast).toList();
+        }
+
+        public Call withArg(int index, @Nullable Object value) {
+            var changed = new ArrayList<>(args);
+            changed.set(index, value);
+            return new Call(name, changed);
+        }
+    }
+
+    public interface Next {
+        @Nullable
+        Object proceed(Call call);
+    }
+
+    public interface Interceptor {
+        @Nullable
+        Object around(Call call, Next next);
+    }
+
+    /** The sandbox died. It is an error so that no handler catches it, and every later call of the invocation dies too. */
+    static final class Crash extends Error {
+        private static final long serialVersionUID = 1L;
+
+        Crash() {
+            super("The sandbox died", null, false, false);
+        }
+    }
+
+    private static final class Invocation {
+        final long skewMillis;
+        boolean crashed;
+
+        Invocation(long skewMillis) {
+            this.skewMillis = skewMillis;
+        }
+    }
+
+    private static final int LAUNCH_MILLIS = 1500;
+
+    private final Timeline timeline;
+    private final Random random;
+    private final Deque<Invocation> running = new ArrayDeque<>();
+    private final Map<String, Integer> counts = new TreeMap<>();
+    private List<Interceptor> interceptors = List.of();
+    private long maxSkewMillis;
+
+    Calls(Timeline timeline, Random random) {
+        this.timeline = timeline;
+        this.random = random;
+    }
+
+    /** Adds an interceptor outside those that are there. Running the result takes it away. */
+    public Runnable intercept(Interceptor interceptor) {
+        interceptors =
+                Stream.concat(Stream.of(interceptor), interceptors.stream()).toList();
+        return () -> interceptors =
+                interceptors.stream().filter(held -> !held.equals(interceptor)).toList();
+    }
+
+    /** Intercepts only the next call that passes the test. */
+    public void once(Predicate<Call> which, Interceptor interceptor) {
+        var used = new AtomicBoolean();
+        intercept((call, next) -> !used.get() && which.test(call) && !used.getAndSet(true)
+                ? interceptor.around(call, next)
+                : next.proceed(call));
+    }
+
+    /** Does something to the world just before the next such call takes effect. */
+    public void before(String pattern, Runnable action) {
+        once(call -> call.is(pattern), (call, next) -> {
+            action.run();
+            return next.proceed(call);
+        });
+    }
+
+    public void crashBefore(String pattern) {
+        once(call -> call.is(pattern), (call, next) -> crash());
+    }
+
+    /** The next such call takes effect, and its caller never hears. */
+    public void crashAfter(String pattern) {
+        once(call -> call.is(pattern), (call, next) -> {
+            next.proceed(call);
+            return crash();
+        });
+    }
+
+    /** The next such call takes effect, and then times out. */
+    public void timeOutAfter(String pattern) {
+        once(call -> call.is(pattern), (call, next) -> {
+            next.proceed(call);
+            return failure(call, PortFailure.Kind.UNREACHABLE);
+        });
+    }
+
+    /** Such calls fail without effect until the result is run. */
+    public Runnable fail(String pattern, PortFailure.Kind kind) {
+        return intercept((call, next) -> call.is(pattern) ? failure(call, kind) : next.proceed(call));
+    }
+
+    /** Each invocation's clock is off by up to this much, either way. */
+    public void skewClocks(Duration atMost) {
+        maxSkewMillis = atMost.toMillis();
+    }
+
+    /** How many such calls have been made. */
+    public int count(String pattern) {
+        return counts.entrySet().stream()
+                .filter(entry -> entry.getKey().startsWith(pattern))
+                .mapToInt(Map.Entry::getValue)
+                .sum();
+    }
+
+    /** For an interceptor: kills the invocation that is making the call. It never returns. */
+    public Object crash() {
+        running.element().crashed = true;
+        throw new Crash();
+    }
+
+    /** For an interceptor: fails the call in the way its port does. */
+    public static @Nullable Object failure(Call call, PortFailure.Kind kind) {
+        if (call.is("Cluster.record")) return null;
+        if (!call.is("Cloud.launch"))
+            throw new PortFailure(kind, call.name + " failed: " + kind.name().toLowerCase(Locale.ROOT));
+        FleetReply reply = switch (kind) {
+            case UNREACHABLE -> Fleets.failed(FleetReply.Outcome.UNKNOWN, "RequestTimeout");
+            case THROTTLED -> Fleets.failed(FleetReply.Outcome.REFUSED, "RequestLimitExceeded");
+            case DENIED -> Fleets.failed(FleetReply.Outcome.REFUSED, "UnauthorizedOperation");
+            case REFUSED -> Fleets.failed(FleetReply.Outcome.REFUSED, "InvalidParameterValue");
+        };
+        return Collections.nCopies(call.listArg(0, FleetRequest.class).size(), reply);
+    }
+
+    /** The clock of whichever invocation is running. */
+    InstantSource clock() {
+        return () -> Instant.ofEpochMilli(timeline.millis() + (running.isEmpty() ? 0 : running.element().skewMillis));
+    }
+
+    /** Whether the call being made is inside another invocation's. */
+    boolean nested() {
+        return running.size() > 1;
+    }
+
+    /** Runs one invocation; false if it crashed. */
+    boolean invoke(Runnable handler) {
+        var invocation = new Invocation(maxSkewMillis == 0 ? 0 : random.nextLong(-maxSkewMillis, maxSkewMillis));
+        running.push(invocation);
+        try {
+            handler.run();
+            return !invocation.crashed;
+        } catch (Crash e) {
+            return false;
+        } finally {
+            running.pop();
+        }
+    }
+
+    <T> T wrap(Class<T> port, Supplier<T> target) {
+        var names = new HashMap<Method, String>();
+        return port.cast(Proxy.newProxyInstance(port.getClassLoader(), new Class<?>[] {port}, (proxy, method, args) -> {
+            if (method.getDeclaringClass() == Object.class) return method.invoke(target, args);
+            if (running.element().crashed) throw new Crash();
+            String name = names.computeIfAbsent(method, key -> port.getSimpleName() + "." + method.getName());
+            counts.merge(name, 1, Integer::sum);
+            if (!nested()) timeline.advance(2 + random.nextInt(20));
+            Object result = chain(interceptors, 0, call -> reflect(target.get(), method, call))
+                    .proceed(new Call(name, args == null ? List.of() : Arrays.asList(args)));
+            if (!nested() && name.equals("Cloud.launch")) timeline.advance(LAUNCH_MILLIS);
+            return result;
+        }));
+    }
+
+    private static Next chain(List<Interceptor> all, int from, Next last) {
+        return from == all.size() ? last : call -> all.get(from).around(call, chain(all, from + 1, last));
+    }
+
+    private static @Nullable Object reflect(Object target, Method method, Call call) {
+        try {
+            return method.invoke(target, call.args.toArray());
+        } catch (InvocationTargetException e) {
+            if (e.getCause() instanceof RuntimeException failure) throw failure;
+            if (e.getCause() instanceof Error error) throw error;
+            throw new IllegalStateException(call.name + " threw a checked exception", e);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError("A port's methods are public", e);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package sh.tenon.lab.sim;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Digest;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+
+/** The controller of one workload. Each {@link #sync} moves its pods towards what is wanted, as far as its rate allows. */
+abstract class Controller {
+    /** What the controllers of a cluster share. They have one rate between them, as in kube-controller-manager. */
+    record Context(Timeline timeline, ApiServer api, Volumes volumes, Random random, TokenBucket rate) {}
+
+    final Context context;
+    final Map<String, Pod> pods = new LinkedHashMap<>();
+    Workload workload;
+    /** Changes whenever the pods' template does. */
+    String revision = "";
+
+    private int revisions;
+
+    Controller(Context context, Workload workload) {
+        this.context = context;
+        this.workload = workload;
+        restart();
+    }
+
+    /** Returns false if the rate ran out first. */
+    abstract boolean sync();
+
+    void apply(Workload changed) {
+        boolean newTemplate = !changed.shape().equals(workload.shape())
+                || !changed.annotations().equals(workload.annotations());
+        workload = changed;
+        if (newTemplate) restart();
+    }
+
+    final void restart() {
+        revision = Digest.of(workload.key() + ++revisions, 9);
+    }
+
+    final List<Pod> active() {
+        return pods.values().stream().filter(pod -> pod.deletedAt() == null).toList();
+    }
+
+    final String randomName(String prefix) {
+        String alphabet = "bcdfghjklmnpqrstvwxz2456789";
+        var name = new StringBuilder(prefix).append('-');
+        for (int i = 0; i < 5; i++) name.append(alphabet.charAt(context.random.nextInt(alphabet.length())));
+        boolean taken = pods.containsKey(workload.shape().namespace() + "/" + name);
+        return taken ? randomName(prefix) : name.toString();
+    }
+
+    final Pod create(String name, PodShape shape, @Nullable Owner owner) {
+        Pod pod = Pod.builder(name, shape)
+                .uid(context.api.newUid())
+                .owner(owner)
+                .annotations(workload.annotations())
+                .gracePeriod(workload.gracePeriod())
+                .createdAt(context.timeline.instant())
+                .build();
+        pods.put(pod.key(), pod);
+        context.api.put(pod);
+        return pod;
+    }
+
+    final void delete(Pod pod) {
+        context.api.delete(pod, pod.gracePeriod());
+    }
+}

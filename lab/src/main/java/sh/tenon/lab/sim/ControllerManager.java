@@ -1,0 +1,97 @@
+package sh.tenon.lab.sim;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import sh.tenon.core.cluster.Pod;
+
+/** Runs each workload's controller when something that it watches has changed. Together they make 20 pods a second. */
+final class ControllerManager {
+    private static final long CYCLE_MILLIS = 50;
+
+    private final Controller.Context context;
+    private final Map<String, Controller> controllers = new LinkedHashMap<>();
+    private final Set<Controller> due = new LinkedHashSet<>();
+    private final Runnable wake;
+
+    ControllerManager(Timeline timeline, ApiServer api, Volumes volumes, Random random) {
+        this.context = new Controller.Context(timeline, api, volumes, random, new TokenBucket(timeline, 30, 20));
+        this.wake = timeline.debounced(CYCLE_MILLIS, this::cycle);
+        api.watchPods((before, after) -> controllerOf(requireNonNull(after == null ? before : after))
+                .ifPresent(controller -> {
+                    if (after == null)
+                        controller.pods.remove(requireNonNull(before).key());
+                    else controller.pods.put(after.key(), after);
+                    enqueue(controller);
+                }));
+        api.watchNodes((before, after) -> all(DaemonSetController.class).forEach(this::enqueue));
+    }
+
+    void apply(Workload workload) {
+        Controller controller = controllers.computeIfAbsent(workload.key(), key -> switch (workload.kind()) {
+            case DEPLOYMENT -> new DeploymentController(context, workload);
+            case DAEMON_SET -> new DaemonSetController(context, workload);
+            case STATEFUL_SET, BARE_PODS -> new OrdinalController(context, workload);
+        });
+        controller.apply(workload);
+        enqueue(controller);
+    }
+
+    void restart(String name) {
+        named(name).restart();
+        enqueue(named(name));
+    }
+
+    void delete(String name) {
+        Controller controller = named(name);
+        controllers.remove(controller.workload.key());
+        due.remove(controller);
+        controller.active().forEach(controller::delete);
+    }
+
+    /** By {@code namespace/name}, or by name in the namespace {@code default}. */
+    Controller named(String name) {
+        Controller controller = controllers.get(name.contains("/") ? name : "default/" + name);
+        if (controller == null) {
+            throw new IllegalArgumentException(
+                    "There is no workload %s; there are %s".formatted(name, controllers.keySet()));
+        }
+        return controller;
+    }
+
+    Optional<Controller> controllerOf(Pod pod) {
+        String workload = pod.workload();
+        String key = pod.owner() == null ? workload.substring(0, Math.max(0, workload.lastIndexOf('-'))) : workload;
+        return Optional.ofNullable(controllers.get(key)).filter(controller -> controller.pods.containsKey(pod.key()));
+    }
+
+    <T extends Controller> Stream<T> all(Class<T> kind) {
+        return controllers.values().stream().filter(kind::isInstance).map(kind::cast);
+    }
+
+    /** Whether every controller has done what it can for now. */
+    boolean idle() {
+        return due.isEmpty();
+    }
+
+    private void enqueue(Controller controller) {
+        due.add(controller);
+        wake.run();
+    }
+
+    private void cycle() {
+        for (Controller controller : List.copyOf(due)) {
+            if (!context.rate().has(1)) break;
+            due.remove(controller);
+            if (!controller.sync()) due.add(controller);
+        }
+        if (!due.isEmpty()) wake.run();
+    }
+}

@@ -1,0 +1,267 @@
+package sh.tenon.lab.sim;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.fleet.InstanceBuilder;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.state.Outage;
+
+/** The simulated account: its instances, what it has in stock, and what can go wrong with both. */
+public final class Ec2 {
+    /** Stands for every type, zone or capacity type. */
+    public static final String ANY = "*";
+
+    private static final Duration SPOT_WARNING = Duration.ofMinutes(2);
+    private static final Duration PENDING = Duration.ofSeconds(10);
+    private static final Duration SHUTTING_DOWN = Duration.ofSeconds(30);
+    private static final Duration LISTED_AFTER_END = Duration.ofHours(1);
+    private static final int SUBNET_SIZE = 8187;
+
+    private final Timeline timeline;
+    private final Random random;
+    private final Consumer<Notice> notices;
+    private final Consumer<Server> boot;
+    private final Consumer<Server> died;
+    private final List<Server> everLaunched = new ArrayList<>();
+    private final Map<String, Integer> subnetSizes = new HashMap<>();
+    private final Map<String, Integer> addressesInUse = new HashMap<>();
+    private Duration readLag = Duration.ofSeconds(2);
+
+    /** Those that EC2 still knows of. */
+    final Map<String, Server> servers = new LinkedHashMap<>();
+
+    final Fleets fleets;
+    final Images images;
+
+    Ec2(
+            Timeline timeline,
+            Random random,
+            Catalog catalog,
+            Consumer<Notice> notices,
+            Consumer<Server> boot,
+            Consumer<Server> died) {
+        this.timeline = timeline;
+        this.random = random;
+        this.notices = notices;
+        this.boot = boot;
+        this.died = died;
+        this.fleets = new Fleets(this, timeline);
+        this.images = new Images(catalog, timeline);
+    }
+
+    /** The instances that are pending or running, oldest first, as they really are. */
+    public List<Instance> running() {
+        return servers.values().stream()
+                .map(server -> server.instance)
+                .filter(Instance::alive)
+                .toList();
+    }
+
+    /** Every instance there has been, oldest first, as it is now. */
+    public List<Instance> launched() {
+        return everLaunched.stream().map(server -> server.instance).toList();
+    }
+
+    /** Every {@code CreateFleet} that arrived, repeats included. */
+    public List<FleetRequest> requests() {
+        return List.copyOf(fleets.requests);
+    }
+
+    /** USD an hour for what is running, at list prices, with disks. */
+    public double hourlyCost() {
+        return servers.values().stream()
+                .filter(server -> server.instance.alive())
+                .mapToDouble(Server::hourlyCost)
+                .sum();
+    }
+
+    /** USD spent so far. An instance is paid for until it starts to shut down, and for at least a minute. */
+    public double dollars() {
+        return everLaunched.stream()
+                .mapToDouble(server -> {
+                    Duration ran = Duration.between(
+                            server.instance.launchedAt(), requireNonNullElse(server.endedAt, timeline.instant()));
+                    return server.hourlyCost() * Math.max(60_000, ran.toMillis()) / 3_600_000;
+                })
+                .sum();
+    }
+
+    /** Leaves this many more to be launched. Each of the first three may be {@link #ANY}. */
+    public void stock(String type, String zone, String capacityType, int instances) {
+        fleets.stock.put(Outage.offering(type, zone, capacityType), instances);
+    }
+
+    public void stockOut(String type, String zone, String capacityType) {
+        stock(type, zone, capacityType, 0);
+    }
+
+    /** Ends every stock-out, quota and fleet error. */
+    public void restock() {
+        fleets.stock.clear();
+        fleets.vcpuQuotas.clear();
+        fleets.errors = request -> Optional.empty();
+    }
+
+    public void quota(CapacityType capacityType, int vcpus) {
+        fleets.vcpuQuotas.put(capacityType, vcpus);
+    }
+
+    /** Such requests launch nothing, and have this code for each override inside a 200. */
+    public void failFleets(Predicate<FleetRequest> which, String code) {
+        fleets.errors = request -> which.test(request) ? Optional.of(code) : Optional.empty();
+    }
+
+    /** How many addresses the zone's subnet has in all. An instance takes one interface's worth. */
+    public void subnetSize(String zone, int addresses) {
+        subnetSizes.put(zone, addresses);
+    }
+
+    /** A launch or a change of state takes up to this long to show in reads. */
+    public void lagReads(Duration atMost) {
+        readLag = atMost;
+    }
+
+    /** Publishes a newer AMI, which every class picks up. */
+    public void releaseImage() {
+        images.release(true);
+    }
+
+    /** Publishes a newer AMI whose instances run and never join. */
+    public void releaseBrokenImage() {
+        images.release(false);
+    }
+
+    /** Changes what every class resolves to: its subnets, groups, reservations, prices or conditions. */
+    public void resolveWith(UnaryOperator<ResolvedClass> change) {
+        images.edit(change);
+    }
+
+    /** Changes an instance behind Tenon's back, as an organisation does that adds a security group. */
+    public void edit(String instanceId, UnaryOperator<Instance> change) {
+        server(instanceId).instance = change.apply(server(instanceId).instance);
+    }
+
+    /** A spot warning now, and the end of the instance in two minutes. */
+    public void interrupt(String instanceId) {
+        Server server = server(instanceId);
+        announce(Notice.Kind.SPOT_INTERRUPTION, instanceId);
+        timeline.after(SPOT_WARNING, () -> terminate(server));
+    }
+
+    /** Only the event, for any instance id: nothing happens to the instance. */
+    public void announce(Notice.Kind kind, String instanceId) {
+        notices.accept(new Notice(kind, instanceId, timeline.instant(), 0));
+    }
+
+    /** Its status checks fail from now on. */
+    public void impair(String instanceId) {
+        server(instanceId).trouble = new Notice(Notice.Kind.IMPAIRED, instanceId, timeline.instant(), 0);
+    }
+
+    /** Somebody else terminates it, without warning. */
+    public void terminate(String instanceId) {
+        terminate(server(instanceId));
+    }
+
+    /** Somebody else stops it. It stays until it is terminated. */
+    public void stop(String instanceId) {
+        end(server(instanceId), Instance.Lifecycle.STOPPED);
+    }
+
+    String start(
+            FleetRequest request,
+            FleetRequest.Option option,
+            Fleets.Template template,
+            NodeType type,
+            Offering offering) {
+        Offering.Reservation reservation = offering.reservation();
+        Instance instance = InstanceBuilder.builder()
+                .id("i-0" + HexFormat.of().toHexDigits(random.nextLong()))
+                .state(Instance.Lifecycle.PENDING)
+                .type(type.name())
+                .zone(option.zone())
+                .capacityType(offering.capacityType())
+                .imageId(option.imageId().isEmpty() ? type.imageId() : option.imageId())
+                .subnetId(option.subnetId())
+                .securityGroupIds(template.nodeClass().securityGroups().stream()
+                        .map(ResolvedClass.SecurityGroup::id)
+                        .toList())
+                .reservationId(reservation == null ? null : reservation.id())
+                .placementGroupId(template.nodeClass().placementGroupId())
+                .tags(request.tags())
+                .launchedAt(timeline.instant())
+                .build();
+        var server = new Server(instance, type, offering, template.boot());
+        server.staleUntilMillis = laggedMillis();
+        servers.put(instance.id(), server);
+        everLaunched.add(server);
+        addressesInUse.merge(instance.subnetId(), server.addresses, Integer::sum);
+        timeline.afterAbout(PENDING, () -> {
+            if (server.instance.alive()) become(server, Instance.Lifecycle.RUNNING);
+        });
+        if (images.joins(instance.imageId())) boot.accept(server);
+        return instance.id();
+    }
+
+    void terminate(Server server) {
+        if (server.terminated() || server.instance.state() == Instance.Lifecycle.SHUTTING_DOWN) return;
+        end(server, Instance.Lifecycle.SHUTTING_DOWN);
+        timeline.afterAbout(SHUTTING_DOWN, () -> {
+            addressesInUse.merge(server.instance.subnetId(), -server.addresses, Integer::sum);
+            end(server, Instance.Lifecycle.TERMINATED);
+            timeline.after(LISTED_AFTER_END, () -> servers.remove(server.instance.id()));
+        });
+    }
+
+    long millicoresInUse(CapacityType capacityType) {
+        return servers.values().stream()
+                .filter(server -> !server.terminated() && server.offering.capacityType() == capacityType)
+                .mapToLong(server -> server.type.capacity().millicores())
+                .sum();
+    }
+
+    int freeAddresses(String subnetId, String zone) {
+        return Math.max(0, subnetSizes.getOrDefault(zone, SUBNET_SIZE) - addressesInUse.getOrDefault(subnetId, 0));
+    }
+
+    private void end(Server server, Instance.Lifecycle state) {
+        if (server.endedAt == null) server.endedAt = timeline.instant();
+        become(server, state);
+        died.accept(server);
+        announce(Notice.Kind.STOPPED, server.instance.id());
+    }
+
+    private void become(Server server, Instance.Lifecycle state) {
+        server.stale = server.listed(timeline.millis());
+        server.staleUntilMillis = Math.max(server.staleUntilMillis, server.stale == null ? 0 : laggedMillis());
+        server.instance = server.instance.withState(state);
+    }
+
+    private long laggedMillis() {
+        return timeline.millis() + (long) (readLag.toMillis() * random.nextDouble());
+    }
+
+    private Server server(String instanceId) {
+        return requireNonNull(servers.get(instanceId), () -> "There is no instance " + instanceId);
+    }
+}

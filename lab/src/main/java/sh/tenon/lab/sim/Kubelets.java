@@ -1,0 +1,172 @@
+package sh.tenon.lab.sim;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.resource.Resources;
+
+/** What becomes of nodes and of the pods bound to them: the kubelet, the node controllers and the pod collector. */
+final class Kubelets {
+    static final Taint NOT_READY = new Taint("node.kubernetes.io/not-ready", "", Taint.Effect.NO_SCHEDULE);
+    static final Taint UNREACHABLE = new Taint("node.kubernetes.io/unreachable", "", Taint.Effect.NO_SCHEDULE);
+
+    private static final Duration RETRY = Duration.ofSeconds(5);
+    private static final Duration HEARTBEAT_GRACE = Duration.ofSeconds(50);
+    private static final Duration DEFAULT_TOLERATION = Duration.ofMinutes(5);
+    private static final Duration ORPHAN_QUARANTINE = Duration.ofSeconds(50);
+    private static final Set<String> BUILT_IN =
+            Set.of(Resources.CPU, Resources.MEMORY, Resources.PODS, Resources.EPHEMERAL_STORAGE);
+
+    private final Timeline timeline;
+    private final ApiServer api;
+    private final Volumes volumes;
+    private final ControllerManager controllers;
+    private final Set<String> silentUids = new HashSet<>();
+    BootTimes times = BootTimes.USUAL;
+    BooleanSupplier startupTaintsMayGo = () -> true;
+
+    Kubelets(Timeline timeline, ApiServer api, Volumes volumes, ControllerManager controllers) {
+        this.timeline = timeline;
+        this.api = api;
+        this.volumes = volumes;
+        this.controllers = controllers;
+        api.watchPods(this::podChanged);
+        api.watchNodes((before, after) -> {
+            if (after != null) return;
+            String name = requireNonNull(before).name();
+            volumes.forget(name);
+            List<Pod> orphans = api.podsOn(name);
+            timeline.afterAbout(ORPHAN_QUARANTINE, () -> orphans.forEach(api::remove));
+        });
+    }
+
+    /** Registers the node as given, but not ready and without its devices, and takes it through the rest of its start. */
+    void join(Node node, int volumeLimit, List<Taint> startupTaints) {
+        volumes.limit(node.name(), volumeLimit);
+        Node joined = api.put(node.with()
+                .uid(api.newUid())
+                .createdAt(timeline.instant())
+                .capacity(withoutDevices(node.capacity()))
+                .allocatable(withoutDevices(node.allocatable()))
+                .conditions(List.of(Condition.fails(Condition.READY, "KubeletNotReady", "", timeline.instant())))
+                .build()
+                .plusTaint(NOT_READY));
+        timeline.afterAbout(times.ready(), () -> {
+            if (!silentUids.contains(joined.uid())) setCondition(joined, Condition.READY, "True");
+            timeline.afterAbout(times.startupTaints(), () -> untaint(joined, startupTaints));
+            timeline.afterAbout(times.devices(), () -> {
+                if (alive(joined.name()))
+                    api.edit(joined, now -> now.withCapacity(node.capacity()).withAllocatable(node.allocatable()));
+            });
+        });
+    }
+
+    /** The kubelet stops answering. It takes the control plane a while to notice, and longer to give up on the pods. */
+    void silence(Node node) {
+        if (!silentUids.add(node.uid())) return;
+        timeline.after(
+                HEARTBEAT_GRACE,
+                () -> api.current(node).ifPresent(now -> {
+                    setCondition(now, Condition.READY, "Unknown");
+                    api.podsOn(node.name()).forEach(pod -> api.put(pod.withReady(false)));
+                    timeline.after(
+                            DEFAULT_TOLERATION,
+                            () -> api.current(node)
+                                    .ifPresent(still -> api.podsOn(node.name()).stream()
+                                            .filter(Pod::movable)
+                                            .forEach(pod -> api.delete(pod, pod.gracePeriod()))));
+                }));
+    }
+
+    /** The cloud controller deletes a Node whose instance no longer exists, once it has stopped being ready. */
+    void instanceGone(Node node) {
+        silence(node);
+        timeline.after(HEARTBEAT_GRACE.plus(RETRY), () -> api.delete(node));
+    }
+
+    void setCondition(Node node, String type, String status) {
+        api.edit(node, now -> {
+            if (now.condition(type).filter(held -> held.status().equals(status)).isPresent()) return now;
+            Node changed = now.withConditions(Stream.concat(
+                            now.conditions().stream()
+                                    .filter(held -> !held.type().equals(type)),
+                            Stream.of(new Condition(type, status, type, "", timeline.instant())))
+                    .toList());
+            if (!type.equals(Condition.READY)) return changed;
+            Node untainted = changed.minusTaint(NOT_READY).minusTaint(UNREACHABLE);
+            return status.equals("True")
+                    ? untainted
+                    : untainted.plusTaint(status.equals("False") ? NOT_READY : UNREACHABLE);
+        });
+    }
+
+    private void untaint(Node node, List<Taint> taints) {
+        if (taints.isEmpty() || api.current(node).isEmpty() || !alive(node.name())) return;
+        if (startupTaintsMayGo.getAsBoolean()) taints.forEach(taint -> api.edit(node, now -> now.minusTaint(taint)));
+        else timeline.after(RETRY, () -> untaint(node, taints));
+    }
+
+    private boolean alive(String nodeName) {
+        return api.node(nodeName)
+                .filter(node -> !silentUids.contains(node.uid()))
+                .isPresent();
+    }
+
+    private void podChanged(@Nullable Pod before, @Nullable Pod after) {
+        Pod pod = requireNonNull(after == null ? before : after);
+        String node = pod.nodeName();
+        if (node == null) return;
+        if (after == null) {
+            volumes.release(pod, node, () -> alive(node));
+        } else if (before == null || before.nodeName() == null) {
+            timeline.afterAbout(setting(pod, Workload::startup), () -> start(pod, node));
+        } else if (pod.deletedAt() != null && !pod.deletedAt().equals(before.deletedAt())) {
+            long graceMillis = pod.deletedAt().toEpochMilli() - timeline.millis();
+            timeline.after(
+                    Math.min(graceMillis, setting(pod, Workload::shutdown).toMillis()), () -> {
+                        if (alive(node)) api.remove(pod);
+                    });
+        }
+    }
+
+    private Duration setting(Pod pod, Function<Workload, Duration> which) {
+        return controllers
+                .controllerOf(pod)
+                .map(controller -> which.apply(controller.workload))
+                .orElse(RETRY);
+    }
+
+    private void start(Pod pod, String node) {
+        if (!alive(node)
+                || api.current(pod).filter(now -> now.deletedAt() == null).isEmpty()) return;
+        if (volumes.attach(pod, node)) {
+            api.edit(
+                    pod,
+                    now -> now.with()
+                            .running(true)
+                            .ready(true)
+                            .startedAt(timeline.instant())
+                            .build());
+        } else {
+            timeline.after(RETRY, () -> start(pod, node));
+        }
+    }
+
+    private static Resources withoutDevices(Resources resources) {
+        var amounts = new HashMap<>(resources.amounts());
+        amounts.keySet().retainAll(BUILT_IN);
+        return new Resources(amounts);
+    }
+}

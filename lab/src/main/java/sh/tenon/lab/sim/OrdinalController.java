@@ -1,0 +1,57 @@
+package sh.tenon.lab.sim;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Storage;
+
+/**
+ * Pods named by number. A StatefulSet's are managed in parallel, come back once the old pod has gone, and roll one at a
+ * time from the highest. Bare pods are made once.
+ */
+final class OrdinalController extends Controller {
+    private final Map<Integer, String> revisionMade = new HashMap<>();
+
+    OrdinalController(Context context, Workload workload) {
+        super(context, workload);
+    }
+
+    @Override
+    boolean sync() {
+        boolean stateful = workload.kind() == Workload.Kind.STATEFUL_SET;
+        active().stream().filter(pod -> ordinal(pod) >= workload.replicas()).forEach(this::delete);
+        for (int ordinal = 0; ordinal < workload.replicas(); ordinal++) {
+            String name = workload.name() + "-" + ordinal;
+            if (pods.containsKey(workload.key() + "-" + ordinal) || (!stateful && revisionMade.containsKey(ordinal)))
+                continue;
+            if (!context.rate().take(1)) return false;
+            revisionMade.put(ordinal, revision);
+            create(name, shapeOf(name), stateful ? new Owner(Owner.STATEFUL_SET, workload.name()) : null);
+        }
+        if (stateful && pods.values().stream().allMatch(pod -> pod.ready() && pod.deletedAt() == null)) {
+            pods.values().stream()
+                    .filter(pod -> !revision.equals(revisionMade.get(ordinal(pod))))
+                    .max(Comparator.comparingInt(this::ordinal))
+                    .ifPresent(this::delete);
+        }
+        return true;
+    }
+
+    private PodShape shapeOf(String pod) {
+        if (!workload.volume()) return workload.shape();
+        String claim = "data-" + pod;
+        context.volumes()
+                .claim(
+                        workload.shape().namespace() + "/" + claim,
+                        new Storage.VolumeClaim(Storage.EBS_DRIVER, null, List.of(), null));
+        return workload.shape().withVolumeClaims(List.of(claim));
+    }
+
+    private int ordinal(Pod pod) {
+        return Integer.parseInt(pod.name().substring(workload.name().length() + 1));
+    }
+}

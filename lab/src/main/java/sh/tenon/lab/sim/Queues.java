@@ -1,0 +1,143 @@
+package sh.tenon.lab.sim;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Wakeups;
+import sh.tenon.core.reconcile.PassReport;
+
+/**
+ * The stack's two queues and its tick. The work queue is one FIFO group: requests of one time slot are one message,
+ * delivered once the slot has closed, and a delivery that does not finish locks the group until its visibility timeout.
+ */
+final class Queues implements Wakeups {
+    static final Duration FUNCTION_TIMEOUT = Duration.ofSeconds(90);
+
+    private static final Duration VISIBILITY_TIMEOUT = Duration.ofSeconds(100);
+    private static final Duration EVENT_VISIBILITY_TIMEOUT = Duration.ofSeconds(35);
+    private static final long SLOT_MILLIS = 500;
+    private static final long DELIVERY_MILLIS = 30;
+    private static final int MAX_DELAY_SECONDS = 900;
+    private static final int MAX_RECEIVES = 5;
+
+    private final Timeline timeline;
+    private final Calls calls;
+    private final Supplier<Autoscaler> newSandbox;
+    private final long[] lastSlots = {-1, -1};
+    private @Nullable Autoscaler sandbox;
+    private boolean passWanted;
+    private boolean passHinted;
+    private @Nullable Object inFlight;
+
+    final List<PassReport> reports = new ArrayList<>();
+    /** What becomes of each message: the extra delay of each of its deliveries, of which there may be none. */
+    Supplier<List<Duration>> deliveries = () -> List.of(Duration.ZERO);
+
+    boolean webhookUp = true;
+    int passes;
+
+    Queues(Timeline timeline, Calls calls, Supplier<Autoscaler> newSandbox) {
+        this.timeline = timeline;
+        this.calls = calls;
+        this.newSandbox = newSandbox;
+    }
+
+    void tickEveryMinuteFrom(Duration delay) {
+        timeline.after(delay, () -> {
+            tickEveryMinuteFrom(Duration.ofMinutes(1));
+            route(Duration.ZERO, Autoscaler::tick);
+        });
+    }
+
+    void hint() {
+        if (webhookUp) send(Duration.ZERO, () -> requestPass(true));
+    }
+
+    /** Drops the warm sandbox, as a deploy does. */
+    void redeploy() {
+        sandbox = null;
+    }
+
+    @Override
+    public void pass(String cluster, Duration delay) {
+        send(delay, () -> requestPass(false));
+    }
+
+    @Override
+    public void drain(String cluster, String claim, Duration delay) {
+        route(delay, autoscaler -> autoscaler.drain(cluster, claim));
+    }
+
+    @Override
+    public void retry(Notice notice, Duration delay) {
+        route(delay, autoscaler -> autoscaler.notice(notice));
+    }
+
+    private void send(Duration delay, Runnable delivery) {
+        long seconds = Math.min(MAX_DELAY_SECONDS, (Math.max(0, delay.toMillis()) + 999) / 1000);
+        for (Duration late : deliveries.get())
+            timeline.after(late.plusSeconds(seconds).plusMillis(DELIVERY_MILLIS), delivery);
+    }
+
+    private void route(Duration delay, Consumer<Autoscaler> handler) {
+        send(delay, () -> receive(handler, 1));
+    }
+
+    private void receive(Consumer<Autoscaler> handler, int receives) {
+        if (!handle(handler) && receives < MAX_RECEIVES)
+            timeline.after(EVENT_VISIBILITY_TIMEOUT, () -> receive(handler, receives + 1));
+    }
+
+    private void requestPass(boolean hinted) {
+        long slot = timeline.millis() / SLOT_MILLIS;
+        int kind = hinted ? 1 : 0;
+        if (lastSlots[kind] == slot) return;
+        lastSlots[kind] = slot;
+        timeline.after((slot + 1) * SLOT_MILLIS - timeline.millis(), () -> offer(hinted));
+    }
+
+    private void offer(boolean hinted) {
+        passWanted = true;
+        passHinted |= hinted;
+        poll();
+    }
+
+    private void poll() {
+        if (inFlight != null || !passWanted) return;
+        boolean hinted = passHinted;
+        var delivery = new Object();
+        inFlight = delivery;
+        passWanted = false;
+        passHinted = false;
+        passes++;
+        timeline.after(VISIBILITY_TIMEOUT, () -> {
+            if (!delivery.equals(inFlight)) return;
+            inFlight = null;
+            offer(hinted);
+        });
+        boolean done = handle(autoscaler ->
+                autoscaler.pass(World.CLUSTER, hinted, FUNCTION_TIMEOUT).ifPresent(reports::add));
+        if (done && delivery.equals(inFlight)) {
+            inFlight = null;
+            timeline.after(DELIVERY_MILLIS, this::poll);
+        }
+    }
+
+    /** False if the message is to come again. Anything but a port's failure is a bug, and ends the simulation. */
+    private boolean handle(Consumer<Autoscaler> handler) {
+        try {
+            if (sandbox == null) sandbox = newSandbox.get();
+            Autoscaler autoscaler = sandbox;
+            if (calls.invoke(() -> handler.accept(autoscaler))) return true;
+            sandbox = null;
+            return false;
+        } catch (PortFailure e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+package sh.tenon.lab.sim;
+
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.port.Cloud;
+
+/** One simulated instance, as it really is. */
+final class Server {
+    final NodeType type;
+    final Offering offering;
+    final Cloud.Boot boot;
+    final int addresses;
+    Instance instance;
+    /** What a lagging read shows, and when it catches up; null while the instance is not listed yet. */
+    @Nullable
+    Instance stale;
+
+    long staleUntilMillis;
+
+    @Nullable
+    Instant endedAt;
+
+    @Nullable
+    Node node;
+
+    @Nullable
+    Notice trouble;
+
+    Server(Instance instance, NodeType type, Offering offering, Cloud.Boot boot) {
+        this.instance = instance;
+        this.type = type;
+        this.offering = offering;
+        this.boot = boot;
+        this.addresses = Math.max(1, type.addressesPerInterface());
+    }
+
+    /** USD at list price, with its disks. */
+    double hourlyCost() {
+        return offering.hourlyPrice() + type.diskHourlyPrice();
+    }
+
+    boolean terminated() {
+        return instance.state() == Instance.Lifecycle.TERMINATED;
+    }
+
+    @Nullable
+    Instance listed(long nowMillis) {
+        return nowMillis < staleUntilMillis ? stale : instance;
+    }
+}

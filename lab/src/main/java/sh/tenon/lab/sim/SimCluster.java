@@ -1,0 +1,251 @@
+package sh.tenon.lab.sim;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.port.ClassStatus;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.port.PoolStatus;
+import sh.tenon.core.port.PortFailure;
+
+/** The cluster port on a simulated Kubernetes. */
+final class SimCluster implements Cluster {
+    private static final Duration EVENT_SILENCE = Duration.ofMinutes(5);
+
+    private final Kubernetes kube;
+    private final Consumer<Eviction> evictions;
+    private final Map<ClusterEvent, Instant> recorded = new HashMap<>();
+    private boolean writing;
+
+    SimCluster(Kubernetes kube, Consumer<Eviction> evictions) {
+        this.kube = kube;
+        this.evictions = evictions;
+    }
+
+    /** Whether the change being stored is Tenon's own, for which its webhook is not called. */
+    boolean writing() {
+        return writing;
+    }
+
+    @Override
+    public Definitions definitions() {
+        reach();
+        return new Definitions(
+                List.copyOf(kube.pools.values()),
+                List.copyOf(kube.classes.values()),
+                List.copyOf(kube.rejected),
+                List.of());
+    }
+
+    @Override
+    public List<Node> nodes() {
+        return reach().api.nodes();
+    }
+
+    @Override
+    public Optional<Node> node(String name) {
+        return reach().api.node(name);
+    }
+
+    @Override
+    public List<Pod> pods() {
+        return reach().api.pods();
+    }
+
+    @Override
+    public List<Pod> podsOn(String nodeName) {
+        return reach().api.podsOn(nodeName);
+    }
+
+    @Override
+    public List<DaemonSet> daemonSets() {
+        return reach().controllers
+                .all(DaemonSetController.class)
+                .map(DaemonSetController::daemonSet)
+                .toList();
+    }
+
+    @Override
+    public List<ReplicaSet> replicaSets() {
+        return reach().controllers
+                .all(DeploymentController.class)
+                .flatMap(deployment -> deployment.replicaSets().stream())
+                .toList();
+    }
+
+    @Override
+    public List<PodBudget> podBudgets() {
+        return reach().budgets.all();
+    }
+
+    @Override
+    public Storage storage() {
+        return reach().volumes.storage();
+    }
+
+    @Override
+    public Map<String, Map<String, String>> namespaceLabels() {
+        var labels = new TreeMap<String, Map<String, String>>();
+        Stream.concat(
+                        Stream.of("default"),
+                        reach().workloads().stream()
+                                .map(workload -> workload.shape().namespace()))
+                .forEach(name -> labels.put(name, Map.of("kubernetes.io/metadata.name", name)));
+        return labels;
+    }
+
+    @Override
+    public Optional<String> clusterDns() {
+        reach();
+        return Optional.of("172.20.0.10");
+    }
+
+    @Override
+    public Map<String, Set<String>> attachedVolumes() {
+        return reach().volumes.attached();
+    }
+
+    @Override
+    public Optional<Node> update(Node before, Node after) {
+        return reach().api
+                .current(before)
+                .filter(now -> now.resourceVersion().equals(before.resourceVersion()))
+                .map(now -> {
+                    if (kube.refusingNodeWrites) throw refused("failed calling webhook \"nodes.example.com\"");
+                    if (now.deletedAt() != null && !now.finalizers().containsAll(after.finalizers())) {
+                        throw refused("no finalizer can be added to an object that is being deleted");
+                    }
+                    writing = true;
+                    Node stored = kube.api.put(now.with()
+                            .labels(after.labels())
+                            .annotations(after.annotations())
+                            .taints(after.taints())
+                            .finalizers(after.finalizers())
+                            .cordoned(after.cordoned())
+                            .build());
+                    writing = false;
+                    return stored;
+                });
+    }
+
+    @Override
+    public void delete(Node node) {
+        reach();
+        writing = true;
+        kube.api.delete(node);
+        writing = false;
+    }
+
+    @Override
+    public void nominate(List<Pod> pods, String nodeName) {
+        reach();
+        for (Pod pod : pods) {
+            kube.api
+                    .current(pod)
+                    .filter(now ->
+                            now.nodeName() == null && Objects.equals(now.nominatedNodeName(), pod.nominatedNodeName()))
+                    .ifPresent(now -> kube.api.put(now.withNominatedNodeName(nodeName)));
+        }
+    }
+
+    @Override
+    public Map<String, String> evict(List<Pod> pods) {
+        reach();
+        var refusals = new TreeMap<String, String>();
+        for (Pod pod : pods) {
+            kube.api
+                    .current(pod)
+                    .ifPresent(now -> kube.budgets
+                            .refusal(now)
+                            .ifPresentOrElse(
+                                    reason -> refusals.put(now.key(), reason),
+                                    () -> remove(now, now.gracePeriod(), false)));
+        }
+        return refusals;
+    }
+
+    @Override
+    public void delete(List<Pod> pods, Duration gracePeriod) {
+        reach();
+        pods.forEach(pod -> kube.api.current(pod).ifPresent(now -> remove(now, gracePeriod, true)));
+    }
+
+    @Override
+    public void report(List<PoolStatus> pools, List<ClassStatus> classes) {
+        reach();
+        for (PoolStatus pool : pools) {
+            kube.poolStatuses.merge(
+                    pool.name(),
+                    pool,
+                    (held, next) -> new PoolStatus(
+                            next.name(),
+                            next.generation(),
+                            next.classGeneration(),
+                            next.resources(),
+                            keepTimes(held.conditions(), next.conditions())));
+        }
+        for (ClassStatus status : classes) {
+            kube.classStatuses.merge(
+                    status.name(),
+                    status,
+                    (held, next) -> new ClassStatus(
+                            next.name(),
+                            next.generation(),
+                            next.resolved(),
+                            keepTimes(held.conditions(), next.conditions())));
+        }
+    }
+
+    @Override
+    public void record(List<ClusterEvent> events) {
+        if (!kube.reachable || events.isEmpty()) return;
+        Instant now = kube.timeline.instant();
+        recorded.values().removeIf(at -> at.plus(EVENT_SILENCE).isBefore(now));
+        for (ClusterEvent event : events) {
+            if (recorded.putIfAbsent(event, now) == null) kube.events.add(event);
+        }
+    }
+
+    private void remove(Pod pod, Duration gracePeriod, boolean forced) {
+        if (pod.deletedAt() == null) evictions.accept(new Eviction(kube.timeline.instant(), pod, forced));
+        kube.api.delete(pod, gracePeriod);
+    }
+
+    private static List<Condition> keepTimes(List<Condition> held, List<Condition> next) {
+        return next.stream()
+                .map(condition -> held.stream()
+                        .filter(old -> old.type().equals(condition.type())
+                                && old.status().equals(condition.status()))
+                        .map(old -> new Condition(
+                                old.type(), old.status(), condition.reason(), condition.message(), old.since()))
+                        .findFirst()
+                        .orElse(condition))
+                .toList();
+    }
+
+    private static PortFailure refused(String why) {
+        return new PortFailure(PortFailure.Kind.REFUSED, "Patching a node: " + why);
+    }
+
+    private Kubernetes reach() {
+        if (!kube.reachable) throw new PortFailure(PortFailure.Kind.UNREACHABLE, "The API server did not answer");
+        return kube;
+    }
+}

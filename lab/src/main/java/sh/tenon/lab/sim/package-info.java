@@ -1,0 +1,8 @@
+/**
+ * The simulator: a small Kubernetes, EC2, a table and two queues in memory, on a virtual clock, behind the ports that the
+ * shipped reconciler calls. Start at {@code World}.
+ */
+@NullMarked
+package sh.tenon.lab.sim;
+
+import org.jspecify.annotations.NullMarked;
