@@ -1,0 +1,54 @@
+package sh.tenon.lab.report;
+
+import java.util.List;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.state.Claim;
+
+/**
+ * A node, and what its pods ask of it.
+ *
+ * @param requested by all its pods, those of DaemonSets included
+ * @param pods the ones that are not a DaemonSet's
+ */
+public record NodeFill(
+        String name,
+        String pool,
+        String instanceType,
+        String zone,
+        String capacityType,
+        double hourlyCost,
+        Resources allocatable,
+        Resources requested,
+        List<Pod> pods) {
+
+    public static NodeFill of(String name, PlannedNode node) {
+        Choice choice = node.first();
+        return new NodeFill(
+                name,
+                node.pool().name(),
+                choice.type().name(),
+                choice.offering().zone(),
+                choice.offering().capacityType().label(),
+                node.hourlyCost(),
+                choice.type().allocatable(),
+                node.requested(),
+                node.pods());
+    }
+
+    /** @param pods all that are bound to the claim's node */
+    public static NodeFill of(Claim claim, List<Pod> pods) {
+        return new NodeFill(
+                claim.hostName(),
+                claim.pool(),
+                claim.instanceType(),
+                claim.zone(),
+                claim.capacityType(),
+                claim.hourlyCost(),
+                claim.allocatable(),
+                Resources.sum(pods, pod -> pod.shape().requests()),
+                pods.stream().filter(pod -> !pod.belongsToNode()).toList());
+    }
+}
