@@ -8,11 +8,7 @@ import java.lang.annotation.Target;
 
 /** Gives a record a generated builder and withers. Lists, sets and maps that are left unset are empty. */
 @RecordBuilder.Template(
-        options =
-                @RecordBuilder.Options(
-                        useUnmodifiableCollections = true,
-                        addClassRetainedGenerated = true,
-                        enableGetters = false))
+        options = @RecordBuilder.Options(useUnmodifiableCollections = true, addClassRetainedGenerated = true))
 @Retention(RetentionPolicy.SOURCE)
 @Target(ElementType.TYPE)
 public @interface Buildable {}

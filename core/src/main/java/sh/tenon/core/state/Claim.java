@@ -19,6 +19,7 @@ import sh.tenon.core.resource.Resources;
  * @param labels all that the node is to have but its hostname; the first choice's until the launch is recorded
  * @param charge what it takes from its pool's limits
  * @param allocatable expected; the Node's figure replaces it
+ * @param awaitedResources the devices that its pods ask for; it is not initialized until the Node reports them
  * @param hourlyCost USD as the user pays it
  * @param seats the pods it was bought for; dropped once they have had their chance
  * @param moveId the move that it is a replacement in
@@ -39,6 +40,7 @@ public record Claim(
         Map<String, String> labels,
         Resources charge,
         Resources allocatable,
+        List<String> awaitedResources,
         int volumeLimit,
         double hourlyCost,
         List<Seat> seats,

@@ -26,6 +26,14 @@ public record Controls(
         OBSERVE
     }
 
+    public boolean observing(Mode registered) {
+        return (mode == null ? registered : mode) == Mode.OBSERVE;
+    }
+
+    public boolean serves(Mode registered, String pool) {
+        return !observing(registered) || adoptedPools.contains(pool);
+    }
+
     @Override
     public String key() {
         return "controls";

@@ -1,24 +1,26 @@
 package sh.tenon.core.state;
 
 import java.time.Instant;
+import java.util.List;
+import sh.tenon.core.Digest;
 
 /**
- * Something that is not to be asked for until a time.
+ * Things that are not to be asked for until a time.
  *
- * @param scope what it covers; see {@link Kind}
+ * @param scopes what it covers, each in a form that {@link Kind} gives
  * @param message what happened, with EC2's code where there is one
  */
-public record Outage(Kind kind, String scope, Instant until, String message) implements Item {
+public record Outage(Kind kind, List<String> scopes, Instant until, String message) implements Item {
     public enum Kind {
-        /** Scope: {@link #offering}. */
+        /** Scopes: {@link #offering} or {@link #poolInZone}. */
         STOCK_OUT,
-        /** Scope: {@link #offering}, after an interruption or a rebalance recommendation. */
+        /** Scopes: {@link #offering}, after an interruption or a rebalance recommendation. */
         AT_RISK,
-        /** Scope: {@code type/capacity-type}, or the capacity type alone for all of it. Quotas know no zones. */
+        /** Scopes: {@link #everyZone}, {@link #poolInZone}, or a capacity type for all of it. */
         QUOTA,
-        /** Scope: a subnet id. */
+        /** Scopes: subnet ids. */
         SUBNET_FULL,
-        /** Scope: empty. EC2 asked for a pause in all launches. */
+        /** No scopes: EC2 asked for a pause in all launches. */
         THROTTLED
     }
 
@@ -26,8 +28,16 @@ public record Outage(Kind kind, String scope, Instant until, String message) imp
         return instanceType + "/" + zone + "/" + capacityType;
     }
 
+    public static String everyZone(String instanceType, String capacityType) {
+        return instanceType + "/" + capacityType;
+    }
+
+    public static String poolInZone(String pool, String zone, String capacityType) {
+        return "pool:" + pool + "/" + zone + "/" + capacityType;
+    }
+
     @Override
     public String key() {
-        return "outage#" + kind + "#" + scope;
+        return "outage#" + kind + "#" + Digest.of(String.join(",", scopes), 16);
     }
 }

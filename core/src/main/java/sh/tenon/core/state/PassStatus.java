@@ -13,10 +13,12 @@ import sh.tenon.core.scheduling.Unschedulable;
  *
  * @param problems what failed in the last pass; empty if it went well
  * @param wakeAt the wake-up that is already on its way
+ * @param followUpAt the last hint's object is stored by then, so a pass must start at or after it
  * @param waiting pods without a node, one entry for each workload and reason, cut off after a fixed number
  * @param waitingPods how many there are in all
  * @param kept why nodes were not consolidated: the reason, and the claims it holds for
  * @param duties when each periodic duty last ran
+ * @param observation in observe mode, a digest of the last launch recorded, so that it is recorded once
  * @param comparison set in observe mode
  */
 @Buildable
@@ -24,14 +26,17 @@ public record PassStatus(
         String passId,
         Instant at,
         @Nullable Instant succeededAt,
+        @Nullable Instant failingSince,
         List<String> problems,
         @Nullable Instant wakeAt,
+        @Nullable Instant followUpAt,
         List<PoolSummary> pools,
         List<Waiting> waiting,
         int waitingPods,
         Map<String, List<String>> kept,
         Map<String, Instant> duties,
         LaunchAllowance allowance,
+        @Nullable String observation,
         @Nullable Comparison comparison)
         implements Item, PassStatusBuilder.With {
     public static final PassStatus NEVER = PassStatusBuilder.builder()

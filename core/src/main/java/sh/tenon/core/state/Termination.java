@@ -47,6 +47,11 @@ public record Termination(
         UNHEALTHY,
         DISCONNECTED;
 
+        /** Whether EC2 is taking the instance away, or has. */
+        public boolean interruption() {
+            return this == SPOT_INTERRUPTION || this == RESERVATION_ENDED || this == INSTANCE_GONE;
+        }
+
         /** As operators read and type it: {@code spot-interruption}. */
         public String label() {
             return name().toLowerCase(Locale.ROOT).replace('_', '-');

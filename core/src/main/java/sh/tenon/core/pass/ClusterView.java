@@ -1,0 +1,63 @@
+package sh.tenon.core.pass;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.port.Definitions;
+
+/**
+ * The Kubernetes objects that a pass has read.
+ *
+ * @param nodes by name
+ * @param podsByNode bound pods, by node name
+ * @param replicaSets read only while pods are waiting or nodes are going
+ * @param storage read only if a pod has a volume claim
+ * @param namespaceLabels read only if a pod selects namespaces by label
+ */
+@Buildable
+public record ClusterView(
+        Definitions definitions,
+        Map<String, Node> nodes,
+        List<Pod> pods,
+        Map<String, List<Pod>> podsByNode,
+        List<DaemonSet> daemonSets,
+        List<ReplicaSet> replicaSets,
+        List<PodBudget> podBudgets,
+        Storage storage,
+        Map<String, Map<String, String>> namespaceLabels,
+        @Nullable String clusterDns)
+        implements ClusterViewBuilder.With {
+
+    /** With nothing else in the cluster. */
+    public static ClusterView of(Definitions definitions, List<Node> nodes, List<Pod> pods) {
+        var byName = new TreeMap<String, Node>();
+        nodes.forEach(node -> byName.put(node.name(), node));
+        var byNode = new HashMap<String, List<Pod>>();
+        for (Pod pod : pods) {
+            if (pod.nodeName() != null)
+                byNode.computeIfAbsent(pod.nodeName(), name -> new ArrayList<>())
+                        .add(pod);
+        }
+        return ClusterViewBuilder.builder()
+                .definitions(definitions)
+                .nodes(byName)
+                .pods(pods)
+                .podsByNode(byNode)
+                .storage(Storage.NONE)
+                .build();
+    }
+
+    public List<Pod> podsOn(String nodeName) {
+        return podsByNode.getOrDefault(nodeName, List.of());
+    }
+}

@@ -1,0 +1,184 @@
+package sh.tenon.core.pass;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.state.LaunchAllowance;
+
+/** The means that the steps of one pass share, and what they leave for its end: wake-ups, events, problems, alarms. */
+public final class Pass {
+    private final String id;
+    private final Connection connection;
+    private final Ledger ledger;
+    private final InstantSource clock;
+    private final Supplier<String> ids;
+    private final Instant deadline;
+    private final Observation observed;
+    private final Map<String, Node> nodes;
+    private final List<ClusterEvent> events = new ArrayList<>();
+    private final Set<String> problems = new LinkedHashSet<>();
+    private final Set<String> alarms = new LinkedHashSet<>();
+    private @Nullable Instant wakeAt;
+    private @Nullable List<Instance> instances;
+    private LaunchAllowance allowance;
+
+    public Pass(
+            String id,
+            Connection connection,
+            Ledger ledger,
+            Observation observed,
+            InstantSource clock,
+            Supplier<String> ids,
+            Instant deadline) {
+        this.id = id;
+        this.connection = connection;
+        this.ledger = ledger;
+        this.observed = observed;
+        this.clock = clock;
+        this.ids = ids;
+        this.deadline = deadline;
+        this.nodes = new TreeMap<>(observed.cluster().nodes());
+        this.allowance = ledger.state().status().allowance();
+    }
+
+    public String id() {
+        return id;
+    }
+
+    public Connection connection() {
+        return connection;
+    }
+
+    public Cluster cluster() {
+        return connection.cluster();
+    }
+
+    public Cloud cloud() {
+        return connection.cloud();
+    }
+
+    public Ledger ledger() {
+        return ledger;
+    }
+
+    public Instant now() {
+        return clock.instant();
+    }
+
+    /** Thirty-two random hex digits. */
+    public String newId() {
+        return ids.get();
+    }
+
+    /** What was read at the start, with this pass's own changes to stored state and nodes. It costs a copy of both. */
+    public Snapshot snapshot() {
+        return new Snapshot(
+                now(),
+                connection.registration(),
+                observed.with(observed.cluster().withNodes(new TreeMap<>(nodes))),
+                ledger.state());
+    }
+
+    /** The cluster's instances, read once in a pass, and only if a step asks. */
+    public List<Instance> instances() {
+        if (instances == null) instances = cloud().instances();
+        return instances;
+    }
+
+    /** Writes a node if it differs. Empty if someone else had changed it; another pass then follows shortly. */
+    public Optional<Node> update(Node before, Node after) {
+        if (before.equals(after)) return Optional.of(before);
+        Optional<Node> written = cluster().update(before, after);
+        written.ifPresentOrElse(node -> nodes.put(node.name(), node), () -> wakeIn(Duration.ofSeconds(1)));
+        return written;
+    }
+
+    /** Drops Tenon's finalizer and deletes the Node, whose instance is gone. False if it had changed meanwhile. */
+    public boolean remove(Node node) {
+        if (update(node, node.minusFinalizer(Keys.FINALIZER)).isEmpty()) return false;
+        cluster().delete(node);
+        nodes.remove(node.name());
+        return true;
+    }
+
+    /** Turns true after this long, or at the pass's deadline. Passes stay short so that an urgent one never waits long. */
+    public BooleanSupplier timer(Duration slice) {
+        Instant end = Collections.min(List.of(now().plus(slice), deadline));
+        return () -> !now().isBefore(end);
+    }
+
+    public boolean outOfTime() {
+        return !now().isBefore(deadline);
+    }
+
+    public void wakeIn(Duration delay) {
+        wakeAt(now().plus(delay));
+    }
+
+    /** The earliest time asked for wins. */
+    public void wakeAt(Instant time) {
+        if (wakeAt == null || time.isBefore(wakeAt)) wakeAt = time;
+    }
+
+    /** Looks again at something that has been going on since a time: every 2 s at first, and less often as it drags on. */
+    public void watch(Instant since) {
+        wakeIn(Collections.max(
+                List.of(Duration.ofSeconds(2), Duration.between(since, now()).dividedBy(20))));
+    }
+
+    public Optional<Instant> nextWake() {
+        return Optional.ofNullable(wakeAt);
+    }
+
+    public LaunchAllowance allowance() {
+        return allowance;
+    }
+
+    public void allowance(LaunchAllowance left) {
+        allowance = left;
+    }
+
+    public void event(ClusterEvent event) {
+        events.add(event);
+    }
+
+    public List<ClusterEvent> events() {
+        return List.copyOf(events);
+    }
+
+    /** Something failed that should have worked. The pass goes on, and counts as failed. */
+    public void problem(String what) {
+        problems.add(what);
+    }
+
+    public List<String> problems() {
+        return List.copyOf(problems);
+    }
+
+    /** A state that will last until an operator acts. */
+    public void alarm(String what) {
+        alarms.add(what);
+    }
+
+    public List<String> alarms() {
+        return List.copyOf(alarms);
+    }
+}

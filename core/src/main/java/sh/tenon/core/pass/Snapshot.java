@@ -1,0 +1,177 @@
+package sh.tenon.core.pass;
+
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import sh.tenon.core.Digest;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.state.Claim;
+
+/** Everything that a decision may look at. It never changes: a step that has acted asks its pass for a new one. */
+public final class Snapshot {
+    private final Instant now;
+    private final Registration registration;
+    private final Observation observed;
+    private final State state;
+    private final List<Claim> claims;
+    private final Map<String, Node> nodesByInstance = new HashMap<>();
+    private final Map<String, Claim> claimsByInstance = new HashMap<>();
+
+    public Snapshot(Instant now, Registration registration, Observation observed, State state) {
+        this.now = now;
+        this.registration = registration;
+        this.observed = observed;
+        this.state = state;
+        this.claims = state.all(Claim.class).stream()
+                .filter(claim ->
+                        claim.clusterId().equals(observed.controlPlane().id()))
+                .toList();
+        observed.cluster().nodes().values().forEach(node -> nodesByInstance.put(node.instanceId(), node));
+        claims.forEach(claim -> claimsByInstance.put(claim.instanceId(), claim));
+        nodesByInstance.remove("");
+        claimsByInstance.remove("");
+    }
+
+    public Instant now() {
+        return now;
+    }
+
+    public Registration registration() {
+        return registration;
+    }
+
+    public Cloud.ControlPlane controlPlane() {
+        return observed.controlPlane();
+    }
+
+    public ClusterView cluster() {
+        return observed.cluster();
+    }
+
+    public State state() {
+        return state;
+    }
+
+    /** The same moment with other objects in the cluster, to ask what would happen. */
+    public Snapshot with(ClusterView cluster, Map<String, ResolvedClass> classes) {
+        return new Snapshot(
+                now, registration, new Observation(controlPlane(), cluster, classes, observed.unresolved()), state);
+    }
+
+    /** This cluster's claims, by name. Those of an earlier cluster of the same name are left out. */
+    public List<Claim> claims() {
+        return claims;
+    }
+
+    /** The claims that Tenon may act on. */
+    public List<Claim> servedClaims() {
+        return claims.stream().filter(claim -> serves(claim.pool())).toList();
+    }
+
+    public List<Claim> claimsOf(String pool) {
+        return claims.stream().filter(claim -> claim.pool().equals(pool)).toList();
+    }
+
+    public Optional<Node> nodeOf(Claim claim) {
+        return nodeOf(claim.instanceId());
+    }
+
+    public Optional<Node> nodeOf(String instanceId) {
+        return Optional.ofNullable(nodesByInstance.get(instanceId));
+    }
+
+    public Optional<Claim> claimOf(String instanceId) {
+        return Optional.ofNullable(claimsByInstance.get(instanceId));
+    }
+
+    public List<Pod> podsOn(Claim claim) {
+        return nodeOf(claim).map(node -> cluster().podsOn(node.name())).orElse(List.of());
+    }
+
+    public List<NodePool> pools() {
+        return cluster().definitions().pools().stream()
+                .sorted(Comparator.comparing(NodePool::name))
+                .toList();
+    }
+
+    public Optional<NodePool> pool(String name) {
+        return cluster().definitions().pool(name);
+    }
+
+    /** By name; those that could not be looked up in this pass are absent. */
+    public Map<String, ResolvedClass> classes() {
+        return observed.classes();
+    }
+
+    public Optional<ResolvedClass> nodeClass(String name) {
+        return Optional.ofNullable(observed.classes().get(name));
+    }
+
+    /** Why a class could not be looked up in this pass, by its name. */
+    public Map<String, String> unresolved() {
+        return observed.unresolved();
+    }
+
+    /** Why the pool's class cannot launch, if it cannot. */
+    public Optional<String> classFault(NodePool pool) {
+        String name = pool.template().nodeClass();
+        ResolvedClass resolved = observed.classes().get(name);
+        if (resolved != null) {
+            if (resolved.spec().deleting()) return Optional.of("class %s is being deleted".formatted(name));
+            return resolved.fault().map(fault -> "class %s is not ready: %s".formatted(name, fault.message()));
+        }
+        if (unresolved().containsKey(name))
+            return Optional.of("class %s could not be looked up: %s"
+                    .formatted(name, unresolved().get(name)));
+        return Optional.of(cluster()
+                .definitions()
+                .rejection(Definitions.CLASS, name)
+                .map(rejected -> "class %s is invalid: %s".formatted(name, rejected.reason()))
+                .orElseGet(() -> "class %s does not exist".formatted(name)));
+    }
+
+    /** A digest that changes when the pool, its class or the class's images do. */
+    public String setupOf(String poolName) {
+        return pool(poolName)
+                .flatMap(pool -> nodeClass(pool.template().nodeClass())
+                        .map(resolved -> List.of(
+                                pool.uid(),
+                                pool.generation(),
+                                resolved.spec().uid(),
+                                resolved.spec().generation(),
+                                resolved.images().stream()
+                                        .map(ResolvedClass.Image::id)
+                                        .sorted()
+                                        .toList())))
+                .map(parts -> Digest.of(parts.toString(), 12))
+                .orElse("");
+    }
+
+    public boolean observing() {
+        return state.controls().observing(registration.mode());
+    }
+
+    /** Whether Tenon may change anything about this pool's nodes. */
+    public boolean serves(String pool) {
+        return state.controls().serves(registration.mode(), pool);
+    }
+
+    /** Whether Tenon may start things by its own choice: neither paused nor being disconnected. */
+    public boolean running() {
+        return !state.controls().paused() && state.controls().drainBy() == null;
+    }
+
+    /** USD an hour for all claims, those in flight and those on their way out included. */
+    public double hourlyCost() {
+        return claims.stream().mapToDouble(Claim::hourlyCost).sum();
+    }
+}
