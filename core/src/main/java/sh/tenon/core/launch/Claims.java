@@ -1,0 +1,99 @@
+package sh.tenon.core.launch;
+
+import java.util.Map;
+import java.util.TreeMap;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.ClaimBuilder;
+
+/** Makes claims, and fills in what follows from the instance that they turn out to have. */
+public final class Claims {
+    /** With a suffix, the name must still be a label value. */
+    private static final int LONGEST_PREFIX = 52;
+
+    private Claims() {}
+
+    public static ClaimBuilder blank(String randomId, Snapshot snapshot, String pool, NodeTemplate template) {
+        return ClaimBuilder.builder()
+                .name(pool.substring(0, Math.min(pool.length(), LONGEST_PREFIX)) + "-"
+                        + randomId.substring(randomId.length() - 10))
+                .clusterId(snapshot.controlPlane().id())
+                .pool(pool)
+                .launchId("")
+                .phase(Claim.Phase.LAUNCHING)
+                .template(template)
+                .charge(Resources.NONE.with(Resources.NODES, 1))
+                .allocatable(Resources.NONE)
+                .createdAt(snapshot.now());
+    }
+
+    /**
+     * The claim with the labels, room and price of what was launched. If its class cannot say just now, it gets the
+     * labels that EC2's answer gives and keeps its estimates; {@link #completed} adds the rest later.
+     */
+    public static Claim describing(
+            Claim claim, Map<String, String> picked, String instanceType, Offering bought, Snapshot snapshot) {
+        var labels = new TreeMap<>(claim.template().labels());
+        labels.putAll(picked);
+        labels.putAll(bought.labels());
+        labels.put(Keys.INSTANCE_TYPE, instanceType);
+        labels.put(Keys.NODE_POOL, claim.pool());
+        labels.put(Keys.NODE_CLASS, claim.template().nodeClass());
+        return completed(claim.withLabels(labels), snapshot);
+    }
+
+    /** Whether the claim has what its class says of its type. */
+    public static boolean complete(Claim claim) {
+        return claim.labels().containsKey(Keys.INSTANCE_FAMILY);
+    }
+
+    public static Claim completed(Claim claim, Snapshot snapshot) {
+        ResolvedClass nodeClass =
+                snapshot.nodeClass(claim.template().nodeClass()).orElse(null);
+        NodeType estimated = nodeClass == null
+                ? null
+                : snapshot.pool(claim.pool()).map(nodeClass::typesFor).orElse(nodeClass.types()).stream()
+                        .filter(type -> type.name().equals(claim.instanceType()))
+                        .findFirst()
+                        .orElse(null);
+        if (nodeClass == null || estimated == null) return claim;
+        NodeType type = new Capacities(snapshot.state(), nodeClass).corrected(estimated);
+        var labels = new TreeMap<>(claim.labels());
+        labels.putAll(type.labels());
+        ClaimBuilder described = claim.with()
+                .charge(type.capacity().with(Resources.NODES, 1))
+                .allocatable(type.allocatable())
+                .volumeLimit(type.volumeLimit());
+        String reservation = claim.labels().get(Keys.RESERVATION_ID);
+        type.offerings().stream()
+                .filter(offering -> offering.zone().equals(claim.zone())
+                        && offering.capacityType().label().equals(claim.capacityType()))
+                .filter(offering -> reservation == null
+                        || offering.reservation() == null
+                        || offering.reservation().id().equals(reservation))
+                .findFirst()
+                .ifPresent(offering -> {
+                    labels.putAll(offering.labels());
+                    described.hourlyCost(new Choice(type, offering)
+                            .hourlyCost(snapshot.pool(claim.pool())
+                                    .map(NodePool::priceTerms)
+                                    .orElse(PriceTerms.LIST)));
+                });
+        return described.labels(labels).build();
+    }
+
+    /** What the claim has, for the trail. */
+    public static AuditRecord.Option option(Claim claim) {
+        return new AuditRecord.Option(claim.instanceType(), claim.zone(), claim.capacityType(), claim.hourlyCost(), "");
+    }
+}

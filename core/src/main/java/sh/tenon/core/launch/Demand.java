@@ -1,0 +1,180 @@
+package sh.tenon.core.launch;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBuilder;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Toleration;
+import sh.tenon.core.pass.ClusterView;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.Headroom;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.Window;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Termination;
+
+/**
+ * The pods that need room.
+ *
+ * @param pending those that their scheduler has found no node for
+ * @param untried those just created, which it has not come to yet
+ * @param displaced those on nodes that are going, which their owners will make again
+ * @param expected stand-ins for replicas that controllers have yet to create, at 20 a second by default. Planning for
+ *     them packs a large scale-out as one problem instead of many small ones.
+ * @param headroom stand-ins for the spare room that pools keep
+ */
+public record Demand(
+        List<Pod> pending, List<Pod> untried, List<Pod> displaced, List<Pod> expected, List<Pod> headroom) {
+    /** A colon is in no real pod's uid. */
+    private static final String STAND_IN = "stand-in:";
+
+    private static final String HEADROOM_NAMESPACE = "tenon-headroom";
+    private static final Duration ARRIVING = Duration.ofSeconds(10);
+    private static final Duration REPLACING = Duration.ofMinutes(2);
+    private static final Duration LEAD_TIME = Duration.ofMinutes(5);
+
+    /** What controllers create in about two minutes. A mistyped replica count buys no faster than its pods appear. */
+    private static final int MOST_EXPECTED = 2_500;
+
+    public static Demand of(Snapshot snapshot) {
+        ClusterView cluster = snapshot.cluster();
+        Instant now = snapshot.now();
+        List<Pod> unbound = cluster.pods().stream()
+                .filter(pod -> pod.nodeName() == null && pod.movable() && !preempting(pod, cluster))
+                .sorted(Comparator.comparing(Pod::createdAt).thenComparing(Pod::key))
+                .toList();
+        List<Pod> pending = unbound.stream().filter(Pod::unschedulable).toList();
+        boolean replacing = snapshot.claims().stream()
+                .map(Claim::termination)
+                .anyMatch(termination -> termination != null
+                        && !termination.displaced().isEmpty()
+                        && now.isBefore(termination.startedAt().plus(REPLACING)));
+        boolean scalingOut = !pending.isEmpty()
+                || snapshot.claims().stream().anyMatch(claim -> !claim.seats().isEmpty());
+        if (!scalingOut && !replacing)
+            return new Demand(pending, List.of(), displaced(snapshot), List.of(), headroom(snapshot));
+
+        List<Pod> untried = unbound.stream()
+                .filter(pod -> !pod.unschedulable()
+                        && pod.shape().schedulingGates().isEmpty()
+                        && now.isBefore(pod.createdAt().plus(REPLACING)))
+                .toList();
+        boolean arriving = cluster.pods().stream()
+                .anyMatch(pod -> pod.ownedBy(Owner.REPLICA_SET)
+                        && now.isBefore(pod.createdAt().plus(ARRIVING)));
+        return new Demand(
+                pending,
+                untried,
+                displaced(snapshot),
+                arriving || replacing ? expected(snapshot) : List.of(),
+                headroom(snapshot));
+    }
+
+    /** Whether the pod is one of those that do not exist. */
+    public static boolean isStandIn(Pod pod) {
+        return pod.uid().startsWith(STAND_IN);
+    }
+
+    public static boolean isHeadroom(Pod pod) {
+        return isStandIn(pod) && pod.owner() == null;
+    }
+
+    /** A pod for each unit of spare room that a pool is to keep now. */
+    public static List<Pod> headroom(Snapshot snapshot) {
+        var pods = new ArrayList<Pod>();
+        for (NodePool pool : snapshot.pools()) {
+            if (pool.deleting() || !snapshot.serves(pool.name())) continue;
+            int serial = 0;
+            for (Headroom headroom : pool.headroom()) {
+                Window window = headroom.window();
+                if (window != null && (window.problem().isPresent() || !window.openAt(snapshot.now()))) continue;
+                PodShape shape = PodShape.builder(HEADROOM_NAMESPACE, headroom.each())
+                        .nodeSelector(Map.of(Keys.NODE_POOL, pool.name()))
+                        .tolerations(pool.template().taints().stream()
+                                .map(taint -> new Toleration(taint.key(), null, taint.effect()))
+                                .toList())
+                        .priority(Integer.MIN_VALUE)
+                        .build();
+                for (int i = 0; i < headroom.pods(); i++)
+                    pods.add(standIn(pool.name() + "-" + serial++, shape).build());
+            }
+        }
+        return pods;
+    }
+
+    /** All of them, the most pressing first. */
+    public List<Pod> all() {
+        return Stream.of(pending, untried, displaced, expected, headroom)
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    /** The scheduler is making room for it by evicting others. Tenon's own nominations come with no victims. */
+    private static boolean preempting(Pod pod, ClusterView cluster) {
+        return pod.nominatedNodeName() != null
+                && cluster.podsOn(pod.nominatedNodeName()).stream()
+                        .anyMatch(victim -> victim.deletedAt() != null
+                                && victim.shape().priority() < pod.shape().priority());
+    }
+
+    private static List<Pod> displaced(Snapshot snapshot) {
+        var pods = new ArrayList<Pod>();
+        for (Claim claim : snapshot.claims()) {
+            Termination termination = claim.termination();
+            if (termination == null) continue;
+            boolean endIsNear = termination.deadline() != null
+                    && snapshot.now().isAfter(termination.deadline().minus(LEAD_TIME));
+            for (Pod pod : snapshot.podsOn(claim)) {
+                // A StatefulSet makes the successor only when its pod has gone, so that pod stands for it until then.
+                boolean returns = pod.owner() != null && (pod.movable() || pod.ownedBy(Owner.STATEFUL_SET));
+                if (returns && (endIsNear || !pod.doNotDisrupt(snapshot.now()))) pods.add(pod);
+            }
+        }
+        return pods;
+    }
+
+    private static List<Pod> expected(Snapshot snapshot) {
+        Map<String, List<Pod>> byOwner = snapshot.cluster().pods().stream()
+                .filter(pod -> pod.ownedBy(Owner.REPLICA_SET) && pod.movable())
+                .collect(Collectors.groupingBy(pod ->
+                        pod.namespace() + "/" + requireNonNull(pod.owner()).name()));
+        var pods = new ArrayList<Pod>();
+        List<ReplicaSet> sets = snapshot.cluster().replicaSets().stream()
+                .filter(set -> !set.failing())
+                .sorted(Comparator.comparing((ReplicaSet set) -> set.template().namespace())
+                        .thenComparing(ReplicaSet::name))
+                .toList();
+        for (ReplicaSet set : sets) {
+            List<Pod> existing = byOwner.getOrDefault(set.template().namespace() + "/" + set.name(), List.of());
+            // A sibling shows what admission makes of the template: injected sidecars, default requests.
+            PodShape shape = existing.stream()
+                    .max(Comparator.comparing(Pod::createdAt).thenComparing(Pod::name))
+                    .map(Pod::shape)
+                    .orElse(set.template());
+            if (!shape.schedulingGates().isEmpty()) continue;
+            for (int i = existing.size(); i < set.replicas() && pods.size() < MOST_EXPECTED; i++) {
+                pods.add(standIn(set.name() + "-expected-" + i, shape)
+                        .owner(new Owner(Owner.REPLICA_SET, set.name()))
+                        .createdAt(snapshot.now())
+                        .build());
+            }
+        }
+        return pods;
+    }
+
+    private static PodBuilder standIn(String name, PodShape shape) {
+        return Pod.builder(name, shape).uid(STAND_IN + shape.namespace() + "/" + name);
+    }
+}

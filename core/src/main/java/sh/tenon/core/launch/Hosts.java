@@ -1,0 +1,93 @@
+package sh.tenon.core.launch;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.ClusterView;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.HostBuilder;
+import sh.tenon.core.state.Claim;
+
+/** Nodes and claims as the scheduler is to see them: a node that is still starting is shown as it will be. */
+public final class Hosts {
+    private static final Set<String> STARTING_TAINTS = Set.of(
+            "node.kubernetes.io/not-ready",
+            "node.kubernetes.io/unreachable",
+            "node.kubernetes.io/network-unavailable",
+            "node.cloudprovider.kubernetes.io/uninitialized");
+
+    /** How long a new node's devices are counted on before their plugin has reported them. */
+    private static final Duration DEVICES_DUE = Duration.ofMinutes(5);
+
+    private Hosts() {}
+
+    /** Whether the taint is one that a healthy node of this claim loses as it starts. */
+    public static boolean passing(Taint taint, Claim claim) {
+        return STARTING_TAINTS.contains(taint.key())
+                || taint.key().startsWith("readiness.k8s.io/")
+                || claim.template().startupTaints().stream().anyMatch(taint::sameSlotAs);
+    }
+
+    /** A node that is not Tenon's. */
+    static Host of(Node node, ClusterView cluster) {
+        return new Host(
+                node.name(),
+                node.labels(),
+                node.taints(),
+                node.allocatable(),
+                cluster.podsOn(node.name()),
+                node.ready() && !node.cordoned() && node.deletedAt() == null,
+                cluster.storage().attachLimits().getOrDefault(node.name(), Map.of()));
+    }
+
+    public static Host of(Claim claim, Snapshot snapshot) {
+        Map<String, Integer> expectedLimits =
+                claim.volumeLimit() > 0 ? Map.of(Storage.EBS_DRIVER, claim.volumeLimit()) : Map.of();
+        Node node = snapshot.nodeOf(claim).orElse(null);
+        var labels = new HashMap<>(claim.labels());
+        if (node == null) {
+            labels.put(Keys.HOSTNAME, claim.name());
+            return new Host(
+                    claim.name(),
+                    labels,
+                    claim.template().taints(),
+                    claim.allocatable(),
+                    List.of(),
+                    claim.registeredAt() == null,
+                    expectedLimits);
+        }
+        HostBuilder host = of(node, snapshot.cluster()).with();
+        boolean starting = claim.phase() != Claim.Phase.INITIALIZED;
+        if (starting || snapshot.now().isBefore(node.createdAt().plus(DEVICES_DUE))) {
+            var amounts = new HashMap<>(claim.allocatable().amounts());
+            amounts.putAll(node.allocatable().amounts());
+            host.allocatable(new Resources(amounts));
+        }
+        var limits = new HashMap<>(expectedLimits);
+        limits.putAll(host.volumeLimits());
+        host.volumeLimits(limits);
+        if (!starting)
+            return host.open(host.open() && !node.hasTaint(Taint.DISRUPTED)).build();
+
+        labels.putAll(node.labels());
+        Stream<Taint> lasting = node.taints().stream()
+                .filter(taint -> !passing(taint, claim)
+                        && !taint.sameSlotAs(Taint.UNREGISTERED)
+                        && !taint.sameSlotAs(Taint.CORDON));
+        Stream<Taint> toCome = claim.registeredAt() == null ? claim.template().taints().stream() : Stream.empty();
+        boolean operatorCordoned = node.cordoned() && !node.annotations().containsKey(Keys.OPENING);
+        return host.labels(labels)
+                .taints(Stream.concat(lasting, toCome).distinct().toList())
+                .open(!operatorCordoned && node.deletedAt() == null)
+                .build();
+    }
+}

@@ -1,0 +1,167 @@
+package sh.tenon.core.launch;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.Words;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.fleet.LaunchTemplate;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.NodeTypes;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Launch;
+import sh.tenon.core.state.PodRef;
+
+/** A launch and its claims, as they are stored before EC2 is called. */
+record Intent(Launch launch, List<Claim> claims) {
+    private static final int ALTERNATIVES = 4;
+
+    static Intent of(
+            Pass pass,
+            Snapshot snapshot,
+            Order order,
+            ResolvedClass nodeClass,
+            Subnets subnets,
+            @Nullable String moveId) {
+        NodePool pool = order.pool();
+        List<LaunchTemplate> templates =
+                pass.cloud().templates(nodeClass, snapshot.cluster().clusterDns(), boot(order), order.choices());
+        var overrides = new LinkedHashMap<String, FleetRequest.Option>();
+        for (int i = 0; i < templates.size(); i++) {
+            Choice choice = order.choices().get(i);
+            String zone = choice.offering().zone();
+            // EC2 refuses a request that names a type twice in one zone, as two reservations for it would.
+            overrides.putIfAbsent(
+                    choice.type().name() + "/" + zone,
+                    new FleetRequest.Option(
+                            templates.get(i),
+                            choice.type().name(),
+                            zone,
+                            subnets.roomiest(zone).orElseThrow().id(),
+                            choice.type().imageId()));
+        }
+        String id = pass.newId();
+        var request = new FleetRequest(
+                id,
+                order.capacityType(),
+                order.nodes().size(),
+                List.copyOf(overrides.values()),
+                !pool.priceTerms().discountPercent().isEmpty(),
+                tags(snapshot, pool, nodeClass.spec(), id),
+                nodeClass.spec().context());
+        Choice first = order.choices().get(0);
+        List<Claim> claims = order.nodes().stream()
+                .map(node -> Claims.blank(pass.newId(), snapshot, pool.name(), pool.template())
+                        .launchId(id)
+                        .classFingerprint(nodeClass.fingerprint())
+                        .labels(first.nodeLabels(pool, node.pickedLabels()))
+                        .charge(node.charge())
+                        .allocatable(first.type().allocatable())
+                        .awaitedResources(node.requested().amounts().keySet().stream()
+                                .filter(name -> name.contains("/"))
+                                .toList())
+                        .volumeLimit(first.type().volumeLimit())
+                        .hourlyCost(node.hourlyCost())
+                        .seats(Room.seatsFor(node.pods()))
+                        .moveId(moveId)
+                        .build())
+                .toList();
+        return new Intent(new Launch(id, pool.name(), request, order.pickedLabels(), pass.now()), claims);
+    }
+
+    Change change(Order order, String trigger) {
+        var change = new Change().put(launch);
+        claims.forEach(change::put);
+        var pods = new ArrayList<PodRef>();
+        for (int i = 0; i < claims.size(); i++) {
+            for (Pod pod : order.nodes().get(i).pods())
+                pods.add(new PodRef(pod.key(), pod.workload(), claims.get(i).name()));
+        }
+        PriceTerms terms = order.pool().priceTerms();
+        Choice first = order.choices().get(0);
+        var seen = new HashSet<>(Set.of(first.type().name()));
+        List<AuditRecord.Option> alternatives = order.choices().stream()
+                .filter(choice -> seen.add(choice.type().name()))
+                .limit(ALTERNATIVES)
+                .map(choice -> option(choice, terms, whyBehind(choice, first, terms)))
+                .toList();
+        String summary = "Launching %d %s %s in pool %s for %s"
+                .formatted(
+                        claims.size(),
+                        order.capacityType().label(),
+                        first.type().name(),
+                        launch.pool(),
+                        Words.count(pods.size(), "pod"));
+        return change.audit(AuditRecord.about(claims, AuditRecord.Kind.LAUNCH, trigger, summary)
+                .pods(pods)
+                .choice(option(first, terms, ""))
+                .alternatives(alternatives)
+                .details(Map.of("launch", launch.id())));
+    }
+
+    private static AuditRecord.Option option(Choice choice, PriceTerms terms, String note) {
+        return new AuditRecord.Option(
+                choice.type().name(),
+                choice.offering().zone(),
+                choice.offering().capacityType().label(),
+                choice.hourlyCost(terms),
+                note);
+    }
+
+    private static String whyBehind(Choice choice, Choice first, PriceTerms terms) {
+        double more = choice.hourlyCost(terms) - first.hourlyCost(terms);
+        return more < 0.00005
+                ? "costs the same; kept as a fallback"
+                : "costs %s more; kept as a fallback".formatted(Words.hourly(more));
+    }
+
+    private static Cloud.Boot boot(Order order) {
+        NodeTemplate template = order.pool().template();
+        var labels = new TreeMap<>(template.labels());
+        labels.putAll(order.pickedLabels());
+        labels.put(Keys.NODE_POOL, order.pool().name());
+        labels.put(Keys.CAPACITY_TYPE, order.capacityType().label());
+        if (Order.needsEfa(order.nodes().get(0))) labels.put(NodeTypes.EFA_LABEL, "true");
+        return new Cloud.Boot(
+                labels,
+                Stream.of(template.taints(), template.startupTaints(), List.of(Taint.UNREGISTERED))
+                        .flatMap(List::stream)
+                        .distinct()
+                        .toList());
+    }
+
+    private static Map<String, String> tags(Snapshot snapshot, NodePool pool, NodeClass nodeClass, String launchId) {
+        Registration registration = snapshot.registration();
+        var tags = new TreeMap<>(nodeClass.tags());
+        tags.put("kubernetes.io/cluster/" + registration.cluster(), "owned");
+        tags.put("eks:eks-cluster-name", registration.cluster());
+        tags.put(Keys.NODE_POOL, pool.name());
+        tags.put(Keys.STACK_TAG, registration.stack());
+        tags.put(Keys.CLUSTER_TAG, registration.cluster());
+        tags.put(Keys.CLUSTER_ID_TAG, snapshot.controlPlane().id());
+        tags.put(Keys.POOL_TAG, pool.name());
+        tags.put(Keys.NODE_CLASS, nodeClass.name());
+        tags.put(Keys.LAUNCH_TAG, launchId);
+        return tags;
+    }
+}

@@ -1,0 +1,161 @@
+package sh.tenon.core.launch;
+
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import sh.tenon.core.Words;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.fleet.FleetReply;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Launch;
+import sh.tenon.core.state.Outage;
+import sh.tenon.core.state.PodRef;
+import sh.tenon.core.state.PoolHealth;
+
+/** Turns what EC2 said of launches into claims with instances, outages and back-offs. */
+final class LaunchOutcomes {
+    private final Pass pass;
+    private final Snapshot snapshot;
+    private final List<Change> changes = new ArrayList<>();
+    private final Map<String, PoolHealth> health = new HashMap<>();
+
+    LaunchOutcomes(Pass pass) {
+        this.pass = pass;
+        this.snapshot = pass.snapshot();
+    }
+
+    /** No earlier call had this token, so a refusal is the whole story too. */
+    void firstReply(Launch launch, FleetReply reply) {
+        if (reply.outcome() == FleetReply.Outcome.UNKNOWN) {
+            pass.problem("the outcome of launch %s is unknown: %s".formatted(launch.id(), describe(reply.errors())));
+            pass.watch(launch.createdAt());
+        } else {
+            settle(launch, reply.instances(), reply.errors());
+        }
+    }
+
+    /** Gives the instances to the launch's claims, and drops the launch and the claims that are left over. */
+    void settle(Launch launch, List<FleetReply.Launched> instances, List<FleetReply.Failure> errors) {
+        var unfilled = new ArrayDeque<>(snapshot.state().all(Claim.class).stream()
+                .filter(claim -> claim.launchId().equals(launch.id()) && claim.machine() == null)
+                .toList());
+        var change = new Change().delete(launch);
+        for (FleetReply.Launched instance : instances) {
+            if (unfilled.isEmpty() || snapshot.claimOf(instance.instanceId()).isPresent()) continue;
+            Claim claim = filled(unfilled.remove(), launch, instance);
+            String summary = "Launched %s, a %s %s in %s, for claim %s"
+                    .formatted(
+                            instance.instanceId(),
+                            claim.capacityType(),
+                            claim.instanceType(),
+                            claim.zone(),
+                            claim.name());
+            change.put(claim)
+                    .audit(AuditRecord.about(List.of(claim), AuditRecord.Kind.LAUNCHED, "fleet", summary)
+                            .choice(Claims.option(claim))
+                            .hourlyCostChange(claim.hourlyCost())
+                            .details(Map.of("launch", launch.id())));
+            pass.watch(pass.now());
+        }
+        FleetErrors meaning = FleetErrors.of(launch, errors, !instances.isEmpty(), pass.now());
+        meaning.outages().forEach(change::put);
+        PoolHealth before = health.computeIfAbsent(launch.pool(), snapshot.state()::health);
+        PoolHealth after = instances.isEmpty() ? before : before.withFailures(0);
+        if (!unfilled.isEmpty()) {
+            String cause = meaning.fault()
+                    .or(() -> meaning.outages().stream().map(Outage::message).findFirst())
+                    .orElseGet(() -> describe(errors));
+            // Without an outage the same request would be planned again at once, so the pool has to wait instead.
+            if (instances.isEmpty()
+                    && (meaning.fault().isPresent() || meaning.outages().isEmpty())) {
+                after = before.afterFailure(snapshot.setupOf(launch.pool()), cause, pass.now());
+            }
+            drop(launch, List.copyOf(unfilled), cause, errors, change);
+        }
+        if (!after.equals(before)) {
+            health.put(launch.pool(), after);
+            change.put(after);
+        }
+        changes.add(change);
+    }
+
+    void commit() {
+        pass.ledger().commit(changes);
+    }
+
+    private void drop(Launch launch, List<Claim> claims, String cause, List<FleetReply.Failure> errors, Change change) {
+        claims.forEach(change::delete);
+        String summary = "%d of %s in pool %s did not launch: %s"
+                .formatted(claims.size(), Words.count(launch.request().count(), "node"), launch.pool(), cause);
+        Map<String, Pod> pods = snapshot.cluster().pods().stream()
+                .filter(pod -> pod.nodeName() == null)
+                .collect(Collectors.toMap(Pod::key, pod -> pod, (a, b) -> a));
+        change.audit(AuditRecord.about(claims, AuditRecord.Kind.LAUNCH_FAILED, "fleet", summary)
+                .pods(claims.stream()
+                        .flatMap(claim -> claim.seats().stream())
+                        .map(seat -> pods.get(seat.pod()))
+                        .filter(Objects::nonNull)
+                        .map(PodRef::of)
+                        .toList())
+                .choice(Claims.option(claims.get(0)))
+                .details(Map.of(
+                        "launch",
+                        launch.id(),
+                        "codes",
+                        errors.stream()
+                                .map(FleetReply.Failure::code)
+                                .distinct()
+                                .sorted()
+                                .collect(Collectors.joining(",")))));
+        snapshot.pool(launch.pool()).ifPresent(pool -> pass.event(ClusterEvent.on(pool, true, "LaunchFailed", cause)));
+        pass.wakeIn(Duration.ZERO);
+    }
+
+    private Claim filled(Claim claim, Launch launch, FleetReply.Launched instance) {
+        List<FleetRequest.Option> overrides = launch.request().overrides();
+        String zone = overrides.stream()
+                .filter(option -> option.subnetId().equals(instance.subnetId()))
+                .map(FleetRequest.Option::zone)
+                .findFirst()
+                .orElse(claim.zone());
+        String image = overrides.stream()
+                .filter(option -> option.instanceType().equals(instance.instanceType()))
+                .map(FleetRequest.Option::imageId)
+                .findFirst()
+                .orElse("");
+        String placementGroup = snapshot.nodeClass(claim.template().nodeClass())
+                .map(ResolvedClass::placementGroupId)
+                .orElse(null);
+        Claim launched = claim.with()
+                .phase(Claim.Phase.LAUNCHED)
+                .machine(new Claim.Machine(
+                        instance.instanceId(), image, instance.subnetId(), List.of(), placementGroup, pass.now()))
+                .build();
+        return Claims.describing(
+                launched,
+                launch.pickedLabels(),
+                instance.instanceType(),
+                Offering.of(zone, launch.request().capacityType(), 0),
+                snapshot);
+    }
+
+    private static String describe(List<FleetReply.Failure> errors) {
+        return errors.stream()
+                .findFirst()
+                .map(error -> error.code() + ": " + error.message())
+                .orElse("EC2 gave no instance and no error");
+    }
+}

@@ -1,0 +1,165 @@
+package sh.tenon.core.launch;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Supply;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Outage;
+import sh.tenon.core.state.PoolHealth;
+
+/** What each pool can launch now: its class's types, less outages, full subnets and used reservations. */
+public final class Supplies {
+    /** A reservation's count from EC2 may be this old. */
+    private static final Duration RESERVATION_LAG = Duration.ofMinutes(2);
+
+    private static final int MOST_NOTES = 4;
+
+    private final Snapshot snapshot;
+    private final NodePool pool;
+    private final Subnets subnets;
+    private final Map<String, Integer> freeByZone = new HashMap<>();
+    private final Map<String, Outage> outages = new HashMap<>();
+    private final Map<String, Long> reservationsTaken;
+    private final Set<String> notes = new LinkedHashSet<>();
+
+    private Supplies(Snapshot snapshot, NodePool pool, ResolvedClass nodeClass) {
+        this.snapshot = snapshot;
+        this.pool = pool;
+        this.subnets = new Subnets(snapshot, nodeClass);
+        subnets.zones().forEach(zone -> freeByZone.put(zone, subnets.freeIn(zone)));
+        snapshot.state()
+                .outages(snapshot.now())
+                .forEach(outage -> outage.scopes().forEach(scope -> outages.put(scope, outage)));
+        reservationsTaken = snapshot.claims().stream()
+                .filter(claim -> claim.labels().containsKey(Keys.RESERVATION_ID)
+                        && snapshot.now().isBefore(claim.createdAt().plus(RESERVATION_LAG)))
+                .collect(
+                        Collectors.groupingBy(claim -> claim.labels().get(Keys.RESERVATION_ID), Collectors.counting()));
+    }
+
+    /** For the pools that Tenon serves. */
+    public static List<Supply> of(Snapshot snapshot) {
+        return snapshot.pools().stream()
+                .filter(pool -> snapshot.serves(pool.name()))
+                .map(pool -> of(snapshot, pool))
+                .toList();
+    }
+
+    public static Supply of(Snapshot snapshot, NodePool pool) {
+        List<Claim> claims = snapshot.claimsOf(pool.name());
+        Supply none = Supply.of(pool, List.of()).withUsed(Resources.sum(claims, Claim::charge));
+        Optional<String> fault = snapshot.classFault(pool);
+        if (fault.isPresent()) return none.withNotes(List.of(fault.get()));
+        PoolHealth health = snapshot.state().health(pool.name());
+        if (health.waiting(snapshot.setupOf(pool.name()), snapshot.now())) {
+            return none.withNotes(List.of("backing off until %s: %s"
+                    .formatted(health.retryAt().truncatedTo(ChronoUnit.SECONDS), health.lastError())));
+        }
+        boolean probeIsOut = claims.stream()
+                .anyMatch(claim -> !claim.terminating()
+                        && (claim.phase() != Claim.Phase.INITIALIZED
+                                || !claim.seats().isEmpty()));
+        if (health.probing() && probeIsOut)
+            return none.withNotes(List.of("waiting for one probe node to work: " + health.lastError()));
+
+        ResolvedClass nodeClass =
+                snapshot.nodeClass(pool.template().nodeClass()).orElseThrow();
+        var supplies = new Supplies(snapshot, pool, nodeClass);
+        List<NodeType> types = supplies.available(nodeClass);
+        if (health.probing()) supplies.notes.add("launching one probe node at a time: " + health.lastError());
+        return none.with()
+                .types(types)
+                .maxNewNodes(health.probing() ? 1 : Integer.MAX_VALUE)
+                .notes(supplies.notes.stream().limit(MOST_NOTES).toList())
+                .build();
+    }
+
+    /** USD an hour left under the cluster's cap. */
+    public static double hourlyBudget(Snapshot snapshot) {
+        Double cap = snapshot.registration().maxHourlyCost();
+        return cap == null ? Double.POSITIVE_INFINITY : Math.max(0, cap - snapshot.hourlyCost());
+    }
+
+    private List<NodeType> available(ResolvedClass nodeClass) {
+        var capacities = new Capacities(snapshot.state(), nodeClass);
+        var types = new ArrayList<NodeType>(nodeClass.types().size());
+        for (NodeType estimated : nodeClass.typesFor(pool)) {
+            NodeType type = available(capacities.corrected(estimated));
+            if (!type.offerings().isEmpty()) types.add(type);
+        }
+        return types;
+    }
+
+    private NodeType available(NodeType type) {
+        var offerings = new ArrayList<Offering>(type.offerings().size());
+        int needed = Subnets.addressesFor(type, subnets.daemonPods() + 1L);
+        int mostFree = 0;
+        for (Offering offering : type.offerings()) {
+            int free = freeByZone.getOrDefault(offering.zone(), 0);
+            Outage outage = outages.isEmpty() ? null : outageOf(type, offering);
+            if (outage != null) {
+                notes.add(outage.message());
+            } else if (free < needed) {
+                if (notes.size() < MOST_NOTES) notes.add(subnets.describe(offering.zone()));
+            } else {
+                mostFree = Math.max(mostFree, free);
+                lessTaken(offering).ifPresent(offerings::add);
+            }
+        }
+        NodeType inStock = offerings.equals(type.offerings()) ? type : type.withOfferings(offerings);
+        long pods = Subnets.podsFor(type, mostFree);
+        return pods >= type.allocatable().get(Resources.PODS)
+                ? inStock
+                : inStock.withAllocatable(type.allocatable().with(Resources.PODS, pods));
+    }
+
+    private @Nullable Outage outageOf(NodeType type, Offering offering) {
+        String bought = offering.capacityType().label();
+        for (String scope : List.of(
+                Outage.offering(type.name(), offering.zone(), bought),
+                Outage.everyZone(type.name(), bought),
+                Outage.poolInZone(pool.name(), offering.zone(), bought),
+                bought)) {
+            Outage outage = outages.get(scope);
+            if (outage != null) return outage;
+        }
+        return null;
+    }
+
+    private Optional<Offering> lessTaken(Offering offering) {
+        Offering.Reservation reservation = offering.reservation();
+        if (reservation == null) return Optional.of(offering);
+        int left = (int) (reservation.available() - reservationsTaken.getOrDefault(reservation.id(), 0L));
+        if (left <= 0 || ending(reservation, snapshot.now())) return Optional.empty();
+        return Optional.of(new Offering(
+                offering.zone(),
+                offering.zoneId(),
+                offering.capacityType(),
+                offering.hourlyPrice(),
+                new Offering.Reservation(reservation.id(), reservation.kind(), left, reservation.endsAt())));
+    }
+
+    /** EC2 starts to take a capacity block's instances back 30 minutes before its end; that leaves ten to drain them. */
+    public static boolean ending(Offering.Reservation reservation, Instant now) {
+        return reservation.kind().equals("capacity-block")
+                && reservation.endsAt() != null
+                && now.isAfter(reservation.endsAt().minus(Duration.ofMinutes(40)));
+    }
+}
