@@ -1,0 +1,80 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.InstantSource;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.PodRef;
+import sh.tenon.core.state.Termination;
+
+/** Empties one node, a step at a time. The router and the reconciler may both be at it: every step can be repeated. */
+public final class Drain {
+    /** Enough to tell where a node's pods went, without a claim outgrowing its item. */
+    private static final int MOST_REMEMBERED = 750;
+
+    private Drain() {}
+
+    /** Takes one step from fresh reads, outside any pass. True if pods are left and there is time for another. */
+    public static boolean step(Cluster cluster, Ledger ledger, Claim claim, InstantSource clock) {
+        Termination termination = requireNonNull(claim.termination());
+        Node node = claim.nodeName() == null
+                ? null
+                : cluster.node(claim.nodeName())
+                        .filter(found -> found.instanceId().equals(claim.instanceId()))
+                        .orElse(null);
+        if (node == null) return false;
+        if (!taint(cluster, node, termination)) return !Terminations.overdue(termination, clock.instant());
+        List<Pod> pods = cluster.podsOn(node.name());
+        ledger.commit(new Change().put(remembering(claim, pods)));
+        DrainStep step = DrainStep.of(pods, termination.deadline(), clock.instant());
+        step.applyTo(cluster);
+        return !step.remaining().isEmpty() && !Terminations.overdue(termination, clock.instant());
+    }
+
+    /** The node closed to new pods, and out of load balancers. */
+    static Node closed(Node node) {
+        return node.plusTaint(Taint.DISRUPTED).plusLabels(Map.of(Keys.EXCLUDE_FROM_LOAD_BALANCERS, "tenon"));
+    }
+
+    /** Whether the pods should go even from a node that cannot be tainted, and to which they might return. */
+    static boolean pressing(Termination termination) {
+        return termination.deadline() != null;
+    }
+
+    /** The claim with these pods among those that its termination displaces. */
+    static Claim remembering(Claim claim, List<Pod> pods) {
+        Termination termination = requireNonNull(claim.termination());
+        Stream<PodRef> present =
+                pods.stream().filter(Pod::movable).map(PodRef::of).sorted(Comparator.comparing(PodRef::pod));
+        return claim.withTermination(termination.withDisplaced(Stream.concat(termination.displaced().stream(), present)
+                .distinct()
+                .limit(MOST_REMEMBERED)
+                .toList()));
+    }
+
+    private static boolean taint(Cluster cluster, Node node, Termination termination) {
+        if (closed(node).equals(node)) return true;
+        try {
+            return cluster.update(node, closed(node))
+                    .or(() -> cluster.node(node.name())
+                            .filter(fresh -> fresh.uid().equals(node.uid()))
+                            .flatMap(fresh -> cluster.update(fresh, closed(fresh))))
+                    .isPresent();
+        } catch (PortFailure failure) {
+            if (failure.kind() == PortFailure.Kind.REFUSED) return pressing(termination);
+            throw failure;
+        }
+    }
+}

@@ -1,0 +1,159 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Termination;
+
+/** The step that taints and drains the nodes that are going, and notes when each is empty. */
+public final class Evacuation {
+    private static final Duration SLICE = Duration.ofSeconds(1);
+    private static final int MOST_EVICTIONS = 150;
+
+    /** The router drains an interrupted node. A pass joins in after this, in case a message of the router's was lost. */
+    private static final Duration ROUTER_LEAD = Duration.ofSeconds(20);
+
+    private final Pass pass;
+    private final Snapshot snapshot;
+
+    private Evacuation(Pass pass) {
+        this.pass = pass;
+        this.snapshot = pass.snapshot();
+    }
+
+    public static void run(Pass pass) {
+        var evacuation = new Evacuation(pass);
+        List<Claim> draining = evacuation.snapshot.servedClaims().stream()
+                .filter(claim ->
+                        claim.termination() != null && claim.termination().drainedAt() == null)
+                .collect(Collectors.toCollection(ArrayList::new));
+        // Each pass starts somewhere else, so that drains which are blocked cannot use up every pass's share.
+        Collections.rotate(draining, pass.id().hashCode());
+        evacuation.drain(draining);
+    }
+
+    private void drain(List<Claim> claims) {
+        var changes = new ArrayList<Change>();
+        var steps = new LinkedHashMap<Claim, DrainStep>();
+        BooleanSupplier late = pass.timer(SLICE);
+        int evictions = 0;
+        for (Claim claim : claims) {
+            Termination termination = requireNonNull(claim.termination());
+            pass.watch(termination.startedAt());
+            if (late.getAsBoolean() || evictions >= MOST_EVICTIONS) {
+                pass.wakeIn(Duration.ZERO);
+                break;
+            }
+            try {
+                Optional<DrainStep> step = next(claim, termination, changes);
+                step.ifPresent(found -> steps.put(claim, found));
+                evictions += step.map(found -> found.evict().size()).orElse(0);
+            } catch (PortFailure failure) {
+                pass.problem("node %s cannot be drained: %s".formatted(claim.hostName(), failure.getMessage()));
+            }
+        }
+        // The pods are on record before the first of them goes.
+        pass.ledger().commit(changes);
+        steps.forEach((claim, step) -> {
+            try {
+                report(claim, step, step.applyTo(pass.cluster()));
+            } catch (PortFailure failure) {
+                pass.problem("node %s cannot be drained: %s".formatted(claim.hostName(), failure.getMessage()));
+            }
+        });
+    }
+
+    private Optional<DrainStep> next(Claim claim, Termination termination, List<Change> changes) {
+        Instant now = pass.now();
+        Node node = snapshot.nodeOf(claim).orElse(null);
+        if (node == null) {
+            changes.add(new Change().put(claim.withTermination(termination.withDrainedAt(now))));
+            return Optional.empty();
+        }
+        boolean wasClosed = node.hasTaint(Taint.DISRUPTED);
+        if (!close(node, termination)) return Optional.empty();
+        List<Pod> pods = snapshot.podsOn(claim);
+        DrainStep step = DrainStep.of(pods, termination.deadline(), now);
+        if (step.remaining().isEmpty()) {
+            // Only a list made after the taint shows that the node is empty.
+            pods = pass.cluster().podsOn(node.name());
+            step = DrainStep.of(pods, termination.deadline(), now);
+        }
+        if (termination.deadline() != null) watchDeadline(step, termination.deadline());
+        boolean drained = step.remaining().isEmpty() || Terminations.overdue(termination, now);
+        boolean routerLeads = wasClosed
+                && termination.cause().interruption()
+                && now.isBefore(termination.startedAt().plus(ROUTER_LEAD))
+                && step.delete().isEmpty();
+        if (routerLeads && !drained) return Optional.empty();
+        Claim next = Drain.remembering(claim, pods);
+        changes.add(new Change()
+                .put(
+                        drained
+                                ? next.withTermination(
+                                        requireNonNull(next.termination()).withDrainedAt(now))
+                                : next));
+        return Optional.of(step);
+    }
+
+    private boolean close(Node node, Termination termination) {
+        if (!Drain.closed(node).equals(node))
+            pass.event(ClusterEvent.on(node, false, "Terminating", termination.reason()));
+        try {
+            return pass.update(node, Drain.closed(node)).isPresent();
+        } catch (PortFailure failure) {
+            if (failure.kind() != PortFailure.Kind.REFUSED) throw failure;
+            pass.alarm("node %s cannot be tainted: %s".formatted(node.name(), failure.getMessage()));
+            return Drain.pressing(termination);
+        }
+    }
+
+    private void watchDeadline(DrainStep step, Instant deadline) {
+        Stream.concat(Stream.of(deadline), step.remaining().stream().map(pod -> DrainStep.lastMoment(pod, deadline)))
+                .filter(pass.now()::isBefore)
+                .forEach(pass::wakeAt);
+    }
+
+    private void report(Claim claim, DrainStep step, Map<String, String> refusals) {
+        Optional<String> blocker = new TreeMap<>(refusals)
+                .entrySet().stream()
+                        .findFirst()
+                        .map(refusal -> "pod %s cannot be evicted: %s".formatted(refusal.getKey(), refusal.getValue()))
+                        .or(() -> step.remaining().stream()
+                                .filter(pod -> pod.deletedAt() == null && pod.doNotDisrupt(pass.now()))
+                                .findFirst()
+                                .map(pod -> "pod %s has %s".formatted(pod.key(), Keys.DO_NOT_DISRUPT)));
+        blocker.ifPresent(text -> snapshot.nodeOf(claim)
+                .ifPresent(node -> pass.event(ClusterEvent.on(node, true, "DrainBlocked", text))));
+        // A budget that lets pods through one at a time is making progress, and is asked again soon.
+        if (refusals.size() < step.evict().size()) pass.watch(pass.now());
+        pass.ledger()
+                .state()
+                .claim(claim.name())
+                .filter(current -> (current.problem() == null) == blocker.isPresent()
+                        && !Drain.pressing(requireNonNull(current.termination())))
+                .ifPresent(
+                        current -> pass.ledger().commit(new Change().put(current.withProblem(blocker.orElse(null)))));
+    }
+}

@@ -1,0 +1,97 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import sh.tenon.core.Digest;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.launch.Demand;
+import sh.tenon.core.launch.Room;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.PoolHealth;
+
+/** Notes when pods come to and go from each node, and whether a new node helped the pods that it was bought for. */
+public final class Occupancy {
+    /** How long seats on an initialized node are kept. The scheduler retries only 50 pods a second. */
+    private static final Duration SEATS_KEPT = Duration.ofSeconds(60);
+
+    private Occupancy() {}
+
+    public static List<Change> changes(Snapshot snapshot) {
+        List<Claim> claims = snapshot.servedClaims().stream()
+                .filter(claim -> !claim.terminating() && claim.phase() == Claim.Phase.INITIALIZED)
+                .toList();
+        boolean anySeats = claims.stream().anyMatch(claim -> !claim.seats().isEmpty());
+        Map<String, List<Pod>> seated =
+                anySeats ? Room.of(snapshot, Demand.of(snapshot)).seated() : Map.of();
+        var health = new HashMap<String, PoolHealth>();
+        var changes = new ArrayList<Change>();
+        for (Claim claim : claims) {
+            if (snapshot.nodeOf(claim).isEmpty()) continue;
+            var change = new Change();
+            Claim next = withPods(claim, snapshot);
+            PoolHealth before = health.computeIfAbsent(claim.pool(), snapshot.state()::health);
+            PoolHealth after =
+                    next.served() && !claim.served() && !claim.seats().isEmpty() ? before.afterUsefulNode() : before;
+            List<Pod> waiting = seated.getOrDefault(claim.name(), List.of());
+            if (seatsLapse(claim, waiting, snapshot.now())) {
+                next = next.withSeats(List.of());
+                if (!next.served() && stillWanted(claim, waiting, snapshot)) {
+                    String error = "node %s was bought for pods that were not bound to it".formatted(claim.hostName());
+                    after = before.afterFruitlessNode(
+                            snapshot.setupOf(claim.pool()), error, claim.createdAt(), snapshot.now());
+                    change.audit(
+                            AuditRecord.about(List.of(claim), AuditRecord.Kind.WARNING, "fruitless", "The " + error));
+                }
+            }
+            if (!after.equals(before)) {
+                health.put(claim.pool(), after);
+                change.put(after);
+            }
+            if (!next.equals(claim)) changes.add(change.put(next));
+        }
+        return changes;
+    }
+
+    private static Claim withPods(Claim claim, Snapshot snapshot) {
+        List<Pod> pods = snapshot.podsOn(claim).stream().filter(Pod::movable).toList();
+        String digest = pods.isEmpty()
+                ? null
+                : Digest.of(pods.stream().map(Pod::uid).sorted().collect(Collectors.joining(",")), 12);
+        if (Objects.equals(digest, claim.podDigest())) return claim;
+        return claim.with()
+                .podDigest(digest)
+                .lastPodChangeAt(snapshot.now())
+                .served(true)
+                .build();
+    }
+
+    /** Seats for pods that still run elsewhere are kept for as long as those take to leave. */
+    private static boolean seatsLapse(Claim claim, List<Pod> waiting, Instant now) {
+        if (claim.seats().isEmpty()
+                || claim.moveId() != null
+                || waiting.stream().anyMatch(pod -> pod.nodeName() != null)) return false;
+        return waiting.isEmpty()
+                || now.isAfter(requireNonNull(claim.initializedAt()).plus(SEATS_KEPT));
+    }
+
+    /** A node whose pods were deleted, or found room elsewhere, was not needed; that is no fault of its pool. */
+    private static boolean stillWanted(Claim claim, List<Pod> waiting, Snapshot snapshot) {
+        Set<String> boughtFor = claim.seats().stream().map(Claim.Seat::pod).collect(Collectors.toSet());
+        return waiting.stream().anyMatch(Pod::unschedulable)
+                || snapshot.cluster().pods().stream()
+                        .anyMatch(
+                                pod -> pod.unschedulable() && pod.nodeName() == null && boughtFor.contains(pod.key()));
+    }
+}

@@ -1,0 +1,107 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.launch.Demand;
+import sh.tenon.core.launch.Hosts;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.state.Claim;
+
+/**
+ * When a new node opens to ordinary pods.
+ *
+ * <p>kube-scheduler knows nothing of the plan and fills whichever node is ready first. So a node trades its unregistered
+ * taint for a cordon, which DaemonSets tolerate; once their pods are bound and the node is ready, its planned pods are
+ * nominated to it and the cordon is lifted.
+ */
+final class Opening {
+    /** Readiness may itself need an ordinary pod, as Cilium needs its operator, so the wait has to end. */
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(45);
+
+    /** The wait when one of the node's own pods tolerates its startup taints, and so may be the one that lifts them. */
+    private static final Duration WAIT_BEFORE_OPERATOR = Duration.ofSeconds(8);
+
+    /** Longer, for a node that is ready and whose pods the controllers are still creating. */
+    private static final Duration LONGEST_WAIT_FOR_PODS = Duration.ofSeconds(60);
+
+    private Opening() {}
+
+    /** The node with its labels and finalizer, cordoned in place of its unregistered taint. */
+    static Node registered(Node node, Claim claim) {
+        Node owned = node.plusLabels(Map.of(
+                        Keys.CLAIM,
+                        claim.name(),
+                        Keys.NODE_CLASS,
+                        claim.template().nodeClass()))
+                .plusFinalizer(Keys.FINALIZER);
+        if (node.labels().containsKey(Keys.REGISTERED)) return owned;
+        Node next = owned.plusLabels(claim.labels())
+                .plusLabels(Map.of(Keys.REGISTERED, "true"))
+                .plusAnnotations(claim.template().annotations())
+                .minusTaint(Taint.UNREGISTERED);
+        // Startup taints come from user data alone: one that is missing here may have been lifted already.
+        if (!"true".equals(node.labels().get(Keys.DO_NOT_SYNC_TAINTS))) {
+            for (Taint taint : claim.template().taints()) next = next.plusTaint(taint);
+        }
+        return node.cordoned() ? next : next.withCordoned(true).plusAnnotations(Map.of(Keys.OPENING, "true"));
+    }
+
+    /** The taint goes with the cordon. Left to its controller it would outlive it, and fail the nominated pods. */
+    static Node opened(Node node) {
+        return closed(node)
+                ? node.minusAnnotation(Keys.OPENING).withCordoned(false).minusTaint(Taint.CORDON)
+                : node;
+    }
+
+    static boolean closed(Node node) {
+        return node.annotations().containsKey(Keys.OPENING);
+    }
+
+    /** What the node still lacks to count as initialized, if anything. */
+    static Optional<String> lacks(Node node, Claim claim) {
+        if (node.labels().containsKey(Keys.INITIALIZED)) return Optional.empty();
+        if (!node.ready()) return Optional.of("it is not ready");
+        return node.taints().stream()
+                .filter(taint -> Hosts.passing(taint, claim))
+                .findFirst()
+                .map(taint -> "it still has the taint " + taint)
+                .or(() -> claim.awaitedResources().stream()
+                        .filter(name -> node.allocatable().get(name) == 0)
+                        .findFirst()
+                        .map(name -> "it reports no " + name));
+    }
+
+    static boolean due(Node node, Claim claim, List<Pod> seated, Snapshot snapshot) {
+        Duration waited = Duration.between(requireNonNull(claim.registeredAt()), snapshot.now());
+        boolean daemonsBound = Hosts.of(claim, snapshot)
+                .awaited(snapshot.cluster().daemonSets())
+                .isEmpty();
+        if (daemonsBound && lacks(node, claim).isEmpty()) {
+            return seated.stream().noneMatch(Demand::isStandIn) || waited.compareTo(LONGEST_WAIT_FOR_PODS) >= 0;
+        }
+        boolean mayNeedItsPod = claim.template().startupTaints().stream().anyMatch(node::hasTaint)
+                && seated.stream()
+                        .anyMatch(pod -> pod.shape().toleratesAll(opened(node).taints()));
+        return waited.compareTo(mayNeedItsPod ? WAIT_BEFORE_OPERATOR : LONGEST_WAIT) >= 0;
+    }
+
+    /** The seated pods that the open node would take now. The scheduler clears a nomination that it cannot use. */
+    static List<Pod> toNominate(Node node, List<Pod> seated) {
+        List<Taint> taints = opened(node).taints();
+        return seated.stream()
+                .filter(pod -> pod.nodeName() == null
+                        && !Demand.isStandIn(pod)
+                        && !node.name().equals(pod.nominatedNodeName()))
+                .filter(pod -> pod.shape().toleratesAll(taints)
+                        && pod.shape().requests().fitsIn(node.allocatable()))
+                .toList();
+    }
+}

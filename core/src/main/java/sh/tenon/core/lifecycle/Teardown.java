@@ -1,0 +1,189 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.launch.Claims;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.Termination;
+
+/** The step that ends drained nodes: waits for volumes, terminates, sees the instance gone, and only then lets go. */
+public final class Teardown {
+    /** For load balancers to notice the label. */
+    private static final Duration SHORTEST_DRAIN = Duration.ofSeconds(5);
+
+    /** Where there is no deadline. Kubernetes detaches by force after six minutes, so a longer wait gains nothing. */
+    private static final Duration LONGEST_VOLUME_WAIT = Duration.ofMinutes(6);
+
+    /** An instance that EC2 does not list this long after its launch is gone, and not merely new. */
+    static final Duration READS_LAG = Duration.ofMinutes(10);
+
+    private Teardown() {}
+
+    public static void run(Pass pass) {
+        Snapshot snapshot = pass.snapshot();
+        List<Claim> drained = snapshot.servedClaims().stream()
+                .filter(claim ->
+                        claim.termination() != null && claim.termination().drainedAt() != null)
+                .toList();
+        if (drained.isEmpty()) return;
+        drained.forEach(claim -> pass.watch(requireNonNull(ending(claim).drainedAt())));
+        Map<Boolean, List<Claim>> sent = drained.stream()
+                .collect(Collectors.partitioningBy(claim -> ending(claim).terminatedAt() != null));
+        terminate(pass, snapshot, released(pass, snapshot, sent.getOrDefault(false, List.of())));
+        finish(pass, snapshot, sent.getOrDefault(true, List.of()));
+    }
+
+    /** Those whose volumes have been detached, or that can wait no longer. */
+    private static List<Claim> released(Pass pass, Snapshot snapshot, List<Claim> claims) {
+        if (claims.isEmpty()) return claims;
+        Instant now = snapshot.now();
+        Map<String, Set<String>> attached = pass.cluster().attachedVolumes();
+        return claims.stream()
+                .filter(claim -> {
+                    Termination termination = ending(claim);
+                    Node node = snapshot.nodeOf(claim).orElse(null);
+                    if (node == null || Terminations.overdue(termination, now)) return true;
+                    if (now.isBefore(termination.startedAt().plus(SHORTEST_DRAIN))) return false;
+                    var volumes = new HashSet<>(attached.getOrDefault(node.name(), Set.of()));
+                    for (Pod staying : snapshot.podsOn(claim)) {
+                        staying.shape()
+                                .volumeClaims()
+                                .forEach(name -> snapshot.cluster()
+                                        .storage()
+                                        .claim(staying.namespace(), name)
+                                        .map(Storage.VolumeClaim::volumeName)
+                                        .ifPresent(volumes::remove));
+                    }
+                    boolean waitedEnough = termination.deadline() == null
+                            && now.isAfter(
+                                    requireNonNull(termination.drainedAt()).plus(LONGEST_VOLUME_WAIT));
+                    return volumes.isEmpty() || waitedEnough;
+                })
+                .toList();
+    }
+
+    private static void terminate(Pass pass, Snapshot snapshot, List<Claim> claims) {
+        var changes = new ArrayList<Change>();
+        var going = new ArrayList<Claim>();
+        for (Claim claim : claims) {
+            if (stillEmpty(pass, snapshot, claim)) {
+                going.add(claim);
+            } else {
+                changes.add(new Change().put(claim.withTermination(ending(claim).withDrainedAt(null))));
+            }
+        }
+        Map<String, String> refused = going.isEmpty()
+                ? Map.of()
+                : pass.cloud().terminate(going.stream().map(Claim::instanceId).toList());
+        Map<String, Instance> listed = refused.isEmpty() ? Map.of() : listed(pass, refused.keySet());
+        for (Claim claim : going) {
+            String code = refused.get(claim.instanceId());
+            if (code == null || gone(claim, listed, snapshot)) {
+                changes.add(new Change()
+                        .put(claim.withTermination(ending(claim).withTerminatedAt(pass.now()))
+                                .withProblem(null)));
+            } else if (!code.endsWith(".NotFound")) {
+                String problem = "instance %s cannot be terminated: %s".formatted(claim.instanceId(), code);
+                pass.problem(problem);
+                changes.add(new Change().put(claim.withProblem(problem)));
+            }
+        }
+        pass.ledger().commit(changes);
+    }
+
+    /** The record that it was drained may be old: the node may have joined since, or lost its taint. */
+    private static boolean stillEmpty(Pass pass, Snapshot snapshot, Claim claim) {
+        Node node = snapshot.nodeOf(claim).orElse(null);
+        if (node == null || Terminations.overdue(ending(claim), snapshot.now())) return true;
+        return (node.hasTaint(Taint.DISRUPTED) || Drain.pressing(ending(claim)))
+                && DrainStep.of(pass.cluster().podsOn(node.name()), null, pass.now())
+                        .remaining()
+                        .isEmpty();
+    }
+
+    private static void finish(Pass pass, Snapshot snapshot, List<Claim> claims) {
+        if (claims.isEmpty()) return;
+        Map<String, Instance> listed =
+                listed(pass, claims.stream().map(Claim::instanceId).toList());
+        var landings = new Landings(snapshot);
+        var health = new HashMap<String, PoolHealth>();
+        var changes = new ArrayList<Change>();
+        BooleanSupplier late = pass.timer(Duration.ofSeconds(1));
+        for (Claim claim : claims) {
+            if (late.getAsBoolean()) break;
+            if (!gone(claim, listed, snapshot) || !removeNode(pass, snapshot, claim)) continue;
+            Termination termination = ending(claim);
+            String summary = "Node %s (%s, %s) is gone: %s"
+                    .formatted(claim.hostName(), claim.instanceId(), claim.instanceType(), termination.reason());
+            Change change = new Change()
+                    .delete(claim)
+                    .audit(AuditRecord.about(
+                                    List.of(claim),
+                                    AuditRecord.Kind.TERMINATED,
+                                    termination.cause().label(),
+                                    summary)
+                            .pods(landings.of(claim))
+                            .choice(Claims.option(claim))
+                            .hourlyCostChange(-claim.hourlyCost()));
+            if (termination.cause() == Termination.Cause.INSTANCE_GONE && claim.registeredAt() == null) {
+                String error = "instance %s died before it joined; a volume's KMS key that may not be used does that"
+                        .formatted(claim.instanceId());
+                change.put(health.compute(
+                        claim.pool(),
+                        (pool, known) -> (known == null ? snapshot.state().health(pool) : known)
+                                .afterFruitlessNode(snapshot.setupOf(pool), error, claim.createdAt(), pass.now())
+                                .afterJoin(false)));
+            }
+            changes.add(change);
+        }
+        pass.ledger().commit(changes);
+    }
+
+    private static boolean removeNode(Pass pass, Snapshot snapshot, Claim claim) {
+        try {
+            return snapshot.nodeOf(claim).map(pass::remove).orElse(true);
+        } catch (PortFailure failure) {
+            pass.problem("node %s cannot be removed: %s".formatted(claim.hostName(), failure.getMessage()));
+            return false;
+        }
+    }
+
+    private static boolean gone(Claim claim, Map<String, Instance> listed, Snapshot snapshot) {
+        Instance instance = listed.get(claim.instanceId());
+        if (instance != null) return instance.state() == Instance.Lifecycle.TERMINATED;
+        return snapshot.now()
+                        .isAfter(requireNonNull(claim.machine()).launchedAt().plus(READS_LAG))
+                && snapshot.nodeOf(claim).filter(Node::ready).isEmpty();
+    }
+
+    private static Map<String, Instance> listed(Pass pass, Collection<String> ids) {
+        return pass.cloud().instances(ids).stream()
+                .collect(Collectors.toMap(Instance::id, instance -> instance, (a, b) -> a));
+    }
+
+    private static Termination ending(Claim claim) {
+        return requireNonNull(claim.termination());
+    }
+}

@@ -1,0 +1,120 @@
+package sh.tenon.core.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import sh.tenon.core.GoDuration;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.launch.Supplies;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.Termination;
+
+/** Which nodes have to go through no choice of Tenon's: deleted, orphaned, never working, or dead. */
+public final class Verdicts {
+    private static final Duration REGISTERS_WITHIN = Duration.ofMinutes(15);
+    private static final Duration INITIALIZES_WITHIN = Duration.ofMinutes(15);
+
+    private final Snapshot snapshot;
+    private final Map<String, PoolHealth> health = new HashMap<>();
+
+    private Verdicts(Snapshot snapshot) {
+        this.snapshot = snapshot;
+    }
+
+    public static List<Change> of(Snapshot snapshot) {
+        var verdicts = new Verdicts(snapshot);
+        return snapshot.servedClaims().stream()
+                .filter(claim -> claim.machine() != null)
+                .flatMap(claim -> verdicts.on(claim).stream())
+                .toList();
+    }
+
+    private Optional<Change> on(Claim claim) {
+        Instant now = snapshot.now();
+        Instant drainBy = snapshot.state().controls().drainBy();
+        if (drainBy != null)
+            return Optional.of(Terminations.start(
+                    claim,
+                    Termination.Cause.DISCONNECTED,
+                    "the cluster is being disconnected from Tenon",
+                    now,
+                    drainBy));
+        if (claim.terminating()) return Optional.empty();
+        Node node = snapshot.nodeOf(claim).orElse(null);
+        if (node == null ? claim.registeredAt() != null : node.deletedAt() != null) {
+            return Optional.of(Terminations.start(claim, Termination.Cause.NODE_DELETED, "its Node was deleted", now));
+        }
+        if (reservationEnding(claim))
+            return Optional.of(Terminations.start(
+                    claim,
+                    Termination.Cause.RESERVATION_ENDED,
+                    "its capacity block is ending",
+                    now,
+                    now.plus(Duration.ofMinutes(10))));
+        if (!snapshot.running()) return Optional.empty();
+        if (poolDeleted(claim.pool()))
+            return Optional.of(Terminations.start(
+                    claim, Termination.Cause.POOL_DELETED, "pool %s was deleted".formatted(claim.pool()), now));
+        if (node == null) {
+            if (now.isBefore(requireNonNull(claim.machine()).launchedAt().plus(REGISTERS_WITHIN)))
+                return Optional.empty();
+            return Optional.of(failed(
+                    claim,
+                    Termination.Cause.NEVER_REGISTERED,
+                    "instance %s did not join within %s"
+                            .formatted(claim.instanceId(), GoDuration.format(REGISTERS_WITHIN))));
+        }
+        // An adopted node has no launch to judge, and one that cannot be written is held up by the cluster.
+        if (claim.openedAt() == null
+                || claim.launchId().isEmpty()
+                || claim.problem() != null
+                || claim.phase() == Claim.Phase.INITIALIZED) return Optional.empty();
+        if (now.isBefore(claim.openedAt().plus(INITIALIZES_WITHIN))) return Optional.empty();
+        return Opening.lacks(node, claim)
+                .map(lack -> failed(
+                        claim,
+                        Termination.Cause.NEVER_INITIALIZED,
+                        "node %s did not initialize within %s: %s"
+                                .formatted(node.name(), GoDuration.format(INITIALIZES_WITHIN), lack)));
+    }
+
+    private Change failed(Claim claim, Termination.Cause cause, String reason) {
+        Change change = Terminations.start(claim, cause, reason, snapshot.now());
+        PoolHealth before = health.computeIfAbsent(claim.pool(), snapshot.state()::health);
+        PoolHealth after =
+                before.afterFruitlessNode(snapshot.setupOf(claim.pool()), reason, claim.createdAt(), snapshot.now());
+        if (cause == Termination.Cause.NEVER_REGISTERED) after = after.afterJoin(false);
+        health.put(claim.pool(), after);
+        return change.put(after);
+    }
+
+    /** A pool that has become invalid still exists, and keeps its nodes. */
+    private boolean poolDeleted(String name) {
+        return snapshot.pool(name)
+                .map(NodePool::deleting)
+                .orElseGet(() -> snapshot.cluster()
+                        .definitions()
+                        .rejection(Definitions.POOL, name)
+                        .isEmpty());
+    }
+
+    private boolean reservationEnding(Claim claim) {
+        String id = claim.labels().get(Keys.RESERVATION_ID);
+        return id != null
+                && snapshot.nodeClass(claim.template().nodeClass()).stream()
+                        .flatMap(nodeClass -> nodeClass.reservations().stream())
+                        .anyMatch(held -> held.reservation().id().equals(id)
+                                && Supplies.ending(held.reservation(), snapshot.now()));
+    }
+}
