@@ -374,13 +374,13 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt RouterLogs.Arn
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt EventQueue.Arn
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt WorkQueue.Arn, !GetAtt EventQueue.Arn]
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
@@ -433,7 +433,7 @@ Resources:
             Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt ReconcilerLogs.Arn
           - Effect: Allow
-            Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+            Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
             Resource: !GetAtt WorkQueue.Arn
           - Effect: Allow
             Action: sqs:SendMessage
@@ -443,9 +443,9 @@ Resources:
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike:
-                dynamodb:LeadingKeys: ["state#*", "lease#*", "catalog*"]
+                dynamodb:LeadingKeys: ["state#*", catalog]
           - Effect: Allow
-            Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+            Action: [dynamodb:PutItem, dynamodb:DeleteItem]
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike:
@@ -492,6 +492,7 @@ Resources:
               - ec2:DescribeImages
               - ec2:DescribeInstances
               - ec2:DescribeInstanceStatus
+              - ec2:DescribeInstanceTypeOfferings
               - ec2:DescribeLaunchTemplates
               - ec2:DescribeLaunchTemplateVersions
               - ec2:DescribePlacementGroups
@@ -502,10 +503,18 @@ Resources:
             Condition:
               StringEquals:
                 aws:RequestedRegion: !Ref AWS::Region
+          # A class may name any parameter for its image, AWS's, the account's or a shared one.
           - Sid: ReadImageParameters
             Effect: Allow
-            Action: ssm:GetParameter
-            Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}::parameter/aws/service/*
+            Action: ssm:GetParameters
+            Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:*:parameter/*
+          - Sid: NeverReadSecrets
+            Effect: Deny
+            Action: kms:Decrypt
+            Resource: "*"
+            Condition:
+              StringEquals:
+                kms:ViaService: !Sub ssm.${AWS::Region}.amazonaws.com
           - Sid: LaunchWith
             Effect: Allow
             Action: [ec2:CreateFleet, ec2:RunInstances]
@@ -657,7 +666,6 @@ Resources:
                 Resource: !GetAtt CatalogLogs.Arn
               - Effect: Allow
                 Action:
-                  - ec2:DescribeAvailabilityZones
                   - ec2:DescribeInstanceTypeOfferings
                   - ec2:DescribeInstanceTypes
                   - ec2:DescribeSpotPriceHistory
@@ -668,7 +676,7 @@ Resources:
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["catalog*"]
+                    dynamodb:LeadingKeys: [catalog]
 
   ReadOnlyPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -682,7 +690,7 @@ Resources:
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike:
-                dynamodb:LeadingKeys: ["audit#*", "state#*", "catalog*"]
+                dynamodb:LeadingKeys: ["audit#*", "state#*", catalog]
           - Effect: Allow
             Action: dynamodb:Query
             Resource: !Sub ${Table.Arn}/index/byInstance
