@@ -10,7 +10,8 @@ import sh.tenon.core.cluster.Storage;
 /**
  * Pods that need room, and where room can come from. The order of no list matters.
  *
- * @param pods with distinct keys; where they are bound now is not looked at
+ * @param pods with distinct keys; one that is bound now is to be moved, and keeps its spread and preferences even if
+ *     that takes a new node
  * @param namespaceLabels by namespace; one that is absent has only {@code kubernetes.io/metadata.name}
  * @param hourlyBudget USD an hour that the new nodes may cost together; infinite where there is no cap
  */

@@ -1,0 +1,72 @@
+package sh.tenon.core.scheduling;
+
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.cluster.HostPort;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.PodTerm;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Selector;
+
+/** A set of pods that some rule counts. */
+sealed interface Crowd {
+    boolean includes(PodShape shape, Map<String, Map<String, String>> namespaceLabels);
+
+    /** Tests that every member's labels pass. */
+    List<Requirement> labelTests();
+
+    /** The pods that match every one of some affinity terms. */
+    record Matching(List<PodTerm> terms) implements Crowd {
+        @Override
+        public boolean includes(PodShape shape, Map<String, Map<String, String>> namespaceLabels) {
+            Map<String, String> known = namespaceLabels.get(shape.namespace());
+            Map<String, String> labels =
+                    known != null ? known : Map.of("kubernetes.io/metadata.name", shape.namespace());
+            return terms.stream().allMatch(term -> term.matches(shape, labels));
+        }
+
+        @Override
+        public List<Requirement> labelTests() {
+            return terms.get(0).selector().requirements();
+        }
+    }
+
+    /** The pods that a spread constraint counts. For kube-scheduler an empty selector counts none. */
+    record Selected(String namespace, Selector selector) implements Crowd {
+        @Override
+        public boolean includes(PodShape shape, Map<String, Map<String, String>> namespaceLabels) {
+            return !labelTests().isEmpty() && namespace.equals(shape.namespace()) && selector.matches(shape.labels());
+        }
+
+        @Override
+        public List<Requirement> labelTests() {
+            return selector.requirements();
+        }
+    }
+
+    /** The pods whose host ports leave no room for this one. */
+    record Listening(HostPort port) implements Crowd {
+        @Override
+        public boolean includes(PodShape shape, Map<String, Map<String, String>> namespaceLabels) {
+            return !shape.hostPorts().isEmpty() && shape.hostPorts().stream().anyMatch(port::conflictsWith);
+        }
+
+        @Override
+        public List<Requirement> labelTests() {
+            return List.of();
+        }
+    }
+
+    /** The pods that use a claim which has no volume yet. The first of them to run decides the zone for all. */
+    record Sharing(String namespace, String claim) implements Crowd {
+        @Override
+        public boolean includes(PodShape shape, Map<String, Map<String, String>> namespaceLabels) {
+            return namespace.equals(shape.namespace()) && shape.volumeClaims().contains(claim);
+        }
+
+        @Override
+        public List<Requirement> labelTests() {
+            return List.of();
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package sh.tenon.core.scheduling;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Storage;
+
+/** Pods of one shape. */
+final class Group {
+    final PodShape shape;
+    /** Whether they run now and would be moved, as against waiting for a node. */
+    final boolean moving;
+    /** By key. */
+    final List<Pod> pods;
+
+    final long[] request;
+
+    Group(List<Pod> pods, List<String> resources, Storage storage) {
+        this.pods = pods;
+        shape = pods.get(0).shape();
+        moving = pods.get(0).nodeName() != null;
+        request = new long[resources.size()];
+        for (int r = 0; r < request.length; r++) {
+            request[r] = resources.get(r).equals(Shelf.VOLUMES)
+                    ? volumes(shape, storage, Storage.EBS_DRIVER).size()
+                    : Math.max(0, shape.requests().get(resources.get(r)));
+        }
+    }
+
+    /** A name for each volume of the driver that such a pod attaches. Pods that share a volume get the same name. */
+    static Set<String> volumes(PodShape shape, Storage storage, String driver) {
+        if (shape.volumeClaims().isEmpty()) return Set.of();
+        var names = new HashSet<String>();
+        for (String name : shape.volumeClaims()) {
+            storage.claim(shape.namespace(), name)
+                    .filter(claim -> claim.driver().equals(driver))
+                    .ifPresent(
+                            claim -> names.add(requireNonNullElse(claim.volumeName(), shape.namespace() + "/" + name)));
+        }
+        return names;
+    }
+}

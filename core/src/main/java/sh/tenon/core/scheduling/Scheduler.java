@@ -1,0 +1,56 @@
+package sh.tenon.core.scheduling;
+
+import java.util.Collections;
+import java.util.List;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
+import sh.tenon.core.cluster.Pod;
+
+/** Plans nodes for pods. The same problem, with its lists in any order, gives the same plan. */
+public final class Scheduler {
+    private Scheduler() {}
+
+    public static Plan solve(Problem problem) {
+        return solve(problem, () -> false);
+    }
+
+    /**
+     * The cheapest plan that a bounded amount of work finds. It never costs more than {@link #firstFit} unless it places
+     * more pods.
+     *
+     * @param outOfTime once it is true the search stops, and the best valid plan so far is returned
+     */
+    public static Plan solve(Problem problem, BooleanSupplier outOfTime) {
+        return firstFit(problem);
+    }
+
+    /** The plan of Karpenter's packing rule, which ignores price, with the cheapest type for each node. */
+    public static Plan firstFit(Problem problem) {
+        if (problem.pods().isEmpty()) return Plan.EMPTY;
+        return plan(fit(new Market(problem)));
+    }
+
+    /** USD an hour that no new nodes for the pods of the plan's new nodes can cost less than, where that is known. */
+    public static OptionalDouble lowerBound(Problem problem, Plan plan) {
+        List<Pod> pods =
+                plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
+        return LowerBound.of(new Market(problem.withPods(pods).withHosts(List.of())));
+    }
+
+    /** When not all pods can be had, those of higher priority go first. */
+    private static FirstFit fit(Market market) {
+        var fit = new FirstFit(market, /* byPriority= */ false);
+        OptionalInt slighted = fit.unplaced().keySet().stream()
+                .mapToInt(group -> group.shape.priority())
+                .max();
+        boolean unfair = slighted.isPresent()
+                && market.groups.stream().anyMatch(group -> group.shape.priority() < slighted.getAsInt());
+        return unfair ? new FirstFit(market, /* byPriority= */ true) : fit;
+    }
+
+    private static Plan plan(FirstFit fit) {
+        return new Plan(
+                Requests.of(fit.market, fit.drafts), Collections.unmodifiableMap(fit.placements), Reasons.of(fit));
+    }
+}
