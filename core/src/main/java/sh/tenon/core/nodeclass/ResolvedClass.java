@@ -13,11 +13,13 @@ import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.pool.NodePool;
 
 /**
  * A class, with what its selectors find in the account.
  *
+ * @param ownTemplate the version of the user's launch template that the class names, if it names one
  * @param conditions one for each of Karpenter's condition types but {@code Ready}, which is all of them
  * @param types empty unless ready
  * @param fingerprint a digest for each field whose change makes a node drift, set or not. Only keys on both sides are
@@ -32,6 +34,7 @@ public record ResolvedClass(
         List<CapacityReservation> reservations,
         @Nullable String placementGroupId,
         @Nullable String instanceProfile,
+        @Nullable LaunchTemplate ownTemplate,
         List<Condition> conditions,
         List<NodeType> types,
         Map<String, String> fingerprint)

@@ -1,0 +1,119 @@
+package sh.tenon.infra.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.TreeMap;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.aws.AwsClients;
+import software.amazon.awssdk.core.exception.SdkException;
+import software.amazon.awssdk.http.ContentStreamProvider;
+import software.amazon.awssdk.http.HttpExecuteRequest;
+import software.amazon.awssdk.http.HttpExecuteResponse;
+import software.amazon.awssdk.http.SdkHttpMethod;
+import software.amazon.awssdk.http.SdkHttpRequest;
+import software.amazon.awssdk.http.auth.aws.signer.AwsV4HttpSigner;
+import software.amazon.awssdk.http.auth.spi.signer.SignedRequest;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Linux on-demand prices from the AWS Price List API. One signed call does not earn an SDK module. */
+record PriceList(AwsClients aws) {
+    private static final String ACTION = "pricing:GetProducts";
+
+    /** USD an hour, by type. Never empty, and never a part of the list. */
+    Map<String, Double> onDemand() {
+        if (aws.region().matches("(cn|us-gov|us-iso.?|eu-isoe|eusc)-.*")) {
+            throw new PortFailure(
+                    PortFailure.Kind.REFUSED, ACTION + ": there is no price list in USD for " + aws.region());
+        }
+        var prices = new HashMap<String, Double>();
+        try {
+            collect(Map.of("tenancy", "Shared"), prices);
+            // Some bare-metal types are listed only as dedicated.
+            collect(Map.of("tenancy", "Dedicated", "productFamily", "Compute Instance (bare metal)"), prices);
+        } catch (IOException | UncheckedIOException | SdkException | JacksonException e) {
+            throw new PortFailure(PortFailure.Kind.UNREACHABLE, ACTION + ": " + e.getMessage(), e);
+        }
+        if (prices.isEmpty())
+            throw new PortFailure(PortFailure.Kind.REFUSED, ACTION + ": no prices for " + aws.region());
+        return prices;
+    }
+
+    private void collect(Map<String, String> terms, Map<String, Double> prices) throws IOException {
+        var all = new TreeMap<>(terms);
+        all.putAll(Map.of(
+                "regionCode",
+                aws.region(),
+                "operatingSystem",
+                "Linux",
+                "preInstalledSw",
+                "NA",
+                "capacitystatus",
+                "Used",
+                "marketoption",
+                "OnDemand"));
+        ObjectNode query = CatalogFile.JSON
+                .createObjectNode()
+                .put("ServiceCode", "AmazonEC2")
+                .put("MaxResults", 100);
+        ArrayNode filters = query.putArray("Filters");
+        all.forEach((field, value) -> filters.addObject()
+                .put("Type", "TERM_MATCH")
+                .put("Field", field)
+                .put("Value", value));
+        String token;
+        do {
+            JsonNode page = post(query.toString());
+            for (JsonNode text : page.path("PriceList")) {
+                JsonNode product = CatalogFile.JSON.readTree(text.asString());
+                String type = product.at("/product/attributes/instanceType").asString("");
+                for (JsonNode price : product.at("/terms/OnDemand").findValues("USD")) {
+                    if (price.asDouble(0) > 0) prices.putIfAbsent(type, price.asDouble());
+                }
+            }
+            token = page.path("NextToken").asString("");
+            query.put("NextToken", token);
+        } while (!token.isEmpty());
+    }
+
+    private JsonNode post(String body) throws IOException {
+        String region = aws.region().startsWith("ap-")
+                ? "ap-south-1"
+                : aws.region().startsWith("eu-") ? "eu-central-1" : "us-east-1";
+        SdkHttpRequest request = SdkHttpRequest.builder()
+                .method(SdkHttpMethod.POST)
+                .uri(aws.endpoint()
+                        .orElse(URI.create("https://api.pricing." + region + ".amazonaws.com"))
+                        .resolve("/"))
+                .putHeader("Content-Type", "application/x-amz-json-1.1")
+                .putHeader("X-Amz-Target", "AWSPriceListService.GetProducts")
+                .build();
+        SignedRequest signed = AwsV4HttpSigner.create()
+                .sign(signing -> signing.identity(aws.credentials().resolveCredentials())
+                        .request(request)
+                        .payload(ContentStreamProvider.fromUtf8String(body))
+                        .putProperty(AwsV4HttpSigner.SERVICE_SIGNING_NAME, "pricing")
+                        .putProperty(AwsV4HttpSigner.REGION_NAME, region));
+        HttpExecuteResponse response = aws.http()
+                .prepareRequest(HttpExecuteRequest.builder()
+                        .request(signed.request())
+                        .contentStreamProvider(signed.payload().orElseThrow())
+                        .build())
+                .call();
+        try (InputStream in =
+                response.responseBody().map(InputStream.class::cast).orElseGet(InputStream::nullInputStream)) {
+            String answer = new String(in.readAllBytes(), UTF_8);
+            if (response.httpResponse().isSuccessful()) return CatalogFile.JSON.readTree(answer);
+            throw new IOException(
+                    "HTTP %d: %.200s".formatted(response.httpResponse().statusCode(), answer));
+        }
+    }
+}

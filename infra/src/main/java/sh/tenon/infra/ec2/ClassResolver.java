@@ -1,0 +1,219 @@
+package sh.tenon.infra.ec2;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.nodeclass.AmiAlias;
+import sh.tenon.core.nodeclass.BlockDevice;
+import sh.tenon.core.nodeclass.Fingerprint;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.NodeTypes;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.nodeclass.ResolvedClassBuilder;
+import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.userdata.UserData;
+import sh.tenon.infra.userdata.UserDataCheck;
+
+/**
+ * Turns a class into what it selects, its conditions and its node types.
+ *
+ * <p>A ready class is looked up again after 50 s and one that is not ready after 5 s. Classes that select the same things
+ * share a look-up for 5 s more, so no answer is over a minute old.
+ */
+final class ClassResolver {
+    private static final Duration READY_FOR = Duration.ofSeconds(50);
+    private static final Duration BRIEFLY = Duration.ofSeconds(5);
+    private static final int CLASSES = 128;
+    /** Each list holds about 3 MB. */
+    private static final int TYPE_LISTS = 48;
+
+    private record Question(
+            NodeClass spec, EksCluster cluster, @Nullable String clusterDns, boolean mayCreate) {}
+
+    private final AwsClients aws;
+    private final Supplier<Catalog> catalogs;
+    private final InstantSource clock;
+    private final InstanceProfiles profiles;
+    private final Selectors selectors;
+    private final Images images;
+    private final Recent<Question, ResolvedClass> answers;
+    private final Recent<List<SelectorTerm>, List<ResolvedClass.Subnet>> subnets;
+    private final Recent<List<SelectorTerm>, List<ResolvedClass.SecurityGroup>> securityGroups;
+    private final Recent<List<Object>, List<ResolvedClass.Image>> amis;
+    private final Recent<List<Object>, String> profileNames;
+    private final Recent<NodeTypes, List<NodeType>> typeLists;
+    private @Nullable Catalog catalogOfTypeLists;
+
+    ClassResolver(AwsClients aws, Supplier<Catalog> catalogs, InstanceProfiles profiles, InstantSource clock) {
+        this.aws = aws;
+        this.catalogs = catalogs;
+        this.clock = clock;
+        this.profiles = profiles;
+        selectors = new Selectors(aws);
+        images = new Images(aws, clock);
+        answers = new Recent<>(clock, CLASSES, resolved -> resolved.fault().isEmpty() ? READY_FOR : BRIEFLY);
+        subnets = new Recent<>(clock, CLASSES, BRIEFLY);
+        securityGroups = new Recent<>(clock, CLASSES, BRIEFLY);
+        amis = new Recent<>(clock, CLASSES, BRIEFLY);
+        profileNames = new Recent<>(clock, CLASSES, BRIEFLY);
+        typeLists = new Recent<>(clock, TYPE_LISTS, Duration.ofHours(2));
+    }
+
+    ResolvedClass resolve(NodeClass spec, EksCluster cluster, @Nullable String clusterDns, boolean mayCreate) {
+        var question = new Question(spec, cluster, clusterDns, mayCreate);
+        return answers.get(question, () -> lookUp(question));
+    }
+
+    /** For when Tenon itself has changed the answers, by filling a reservation or removing a profile. */
+    void forget() {
+        answers.clear();
+        profileNames.clear();
+    }
+
+    List<ResolvedClass.Image> images(NodeClass spec, String kubernetesVersion) {
+        return amis.get(
+                List.of(spec.amiTerms(), kubernetesVersion),
+                () -> AmiAlias.of(spec)
+                        .map(alias -> images.of(alias, kubernetesVersion))
+                        .orElseGet(() -> images.of(spec.amiTerms())));
+    }
+
+    private ResolvedClass lookUp(Question question) {
+        NodeClass spec = question.spec();
+        var findings = new Findings(clock.instant());
+        var ignored = new LinkedHashSet<>(spec.ignoredFields());
+        ignored.addAll(UserDataCheck.ineffective(spec));
+        SortedMap<String, String> fingerprint = Fingerprint.of(spec);
+        fingerprint.put(
+                "clusterCA", Fingerprint.digest(question.cluster().access().certificateAuthority()));
+        var resolved = ResolvedClassBuilder.builder()
+                .spec(spec.withIgnoredFields(List.copyOf(ignored)))
+                .fingerprint(fingerprint);
+
+        String reference = spec.launchTemplate();
+        if (reference == null) {
+            select(question, spec, false, resolved, findings);
+        } else {
+            findings.take(ResolvedClass.VALIDATION_SUCCEEDED, () -> {
+                OwnTemplate own = OwnTemplate.find(aws, reference);
+                fingerprint.put(
+                        "launchTemplateVersion",
+                        Fingerprint.digest(
+                                List.of(own.version().id(), own.version().version())));
+                select(
+                        question,
+                        own.asClass(spec),
+                        own.hasImage(),
+                        resolved.ownTemplate(own.version()).fingerprint(fingerprint),
+                        findings);
+                return own;
+            });
+        }
+        return resolved.conditions(findings.conditions()).build();
+    }
+
+    private void select(
+            Question question,
+            NodeClass spec,
+            boolean templateHasImage,
+            ResolvedClassBuilder resolved,
+            Findings findings) {
+        EksCluster cluster = question.cluster();
+        SelectorTerm groupTerm = spec.placementGroup();
+        try (var together = new Together()) {
+            var foundImages = together.start(() -> images(spec, cluster.version()));
+            var foundSubnets =
+                    together.start(() -> subnets.get(spec.subnetTerms(), () -> selectors.subnets(spec.subnetTerms())));
+            var foundGroups = together.start(() -> securityGroups(spec));
+            var foundProfile = together.start(() -> profile(spec, cluster, question.mayCreate()));
+            var foundReservations = together.start(() -> selectors.reservations(spec.reservationTerms()));
+            var foundDevices = together.start(() -> selectors.sized(spec.blockDevices()));
+            var catalog = together.start(catalogs);
+
+            NodeTypes.PlacementGroup group = groupTerm == null
+                    ? null
+                    : findings.take(ResolvedClass.PLACEMENT_GROUP_READY, () -> selectors.placementGroup(groupTerm))
+                            .orElse(null);
+            UserDataCheck.fault(new UserData(spec, cluster.access(), question.clusterDns()), null)
+                    .ifPresent(fault -> findings.fail(
+                            ResolvedClass.VALIDATION_SUCCEEDED, "UserDataInvalid", "spec.userData: " + fault));
+            List<BlockDevice> devices = findings.take(ResolvedClass.VALIDATION_SUCCEEDED, foundDevices)
+                    .orElse(List.of());
+            ResolvedClass found = resolved.images(
+                            findings.take(ResolvedClass.AMIS_READY, foundImages).orElse(List.of()))
+                    .subnets(findings.take(ResolvedClass.SUBNETS_READY, foundSubnets)
+                            .orElse(List.of()))
+                    .securityGroups(findings.take(ResolvedClass.SECURITY_GROUPS_READY, foundGroups)
+                            .orElse(List.of()))
+                    .instanceProfile(findings.take(ResolvedClass.INSTANCE_PROFILE_READY, foundProfile)
+                            .orElse(null))
+                    .reservations(findings.take(ResolvedClass.RESERVATIONS_READY, foundReservations)
+                            .orElse(List.of()))
+                    .placementGroupId(group == null ? null : group.id())
+                    .build();
+            if (findings.anyFailed()) return;
+
+            var zoneIds = new TreeMap<String, String>();
+            found.subnets().forEach(subnet -> zoneIds.put(subnet.zone(), subnet.zoneId()));
+            List<ResolvedClass.Image> toBoot = templateHasImage
+                    ? found.images().stream().map(ClassResolver::leftToTemplate).toList()
+                    : found.images();
+            List<NodeType> types = types(
+                    new NodeTypes(
+                            spec.withBlockDevices(devices),
+                            zoneIds,
+                            toBoot,
+                            found.reservations(),
+                            group,
+                            cluster.access().ipv6()),
+                    catalog.get());
+            resolved.types(types);
+            if (types.isEmpty()) {
+                findings.fail(
+                        ResolvedClass.VALIDATION_SUCCEEDED,
+                        "NoInstanceTypes",
+                        "No instance type in " + zoneIds.keySet()
+                                + " suits the class's AMIs, kubelet, networkInterfaces and cpuOptions together; loosen one of them");
+            }
+        }
+    }
+
+    private static ResolvedClass.Image leftToTemplate(ResolvedClass.Image image) {
+        return new ResolvedClass.Image("", image.name(), image.createdAt(), image.deprecated(), image.requirements());
+    }
+
+    /** A user's template may have none, and its nodes then get the VPC's default group. */
+    private List<ResolvedClass.SecurityGroup> securityGroups(NodeClass spec) {
+        List<SelectorTerm> terms = spec.securityGroupTerms();
+        return terms.isEmpty() && spec.launchTemplate() != null
+                ? List.of()
+                : securityGroups.get(terms, () -> selectors.securityGroups(terms));
+    }
+
+    private String profile(NodeClass spec, EksCluster cluster, boolean mayCreate) {
+        String role = spec.role();
+        String named = role != null ? role : requireNonNull(spec.instanceProfile());
+        return profileNames.get(
+                List.of(role != null, named, spec.family().windows(), cluster, mayCreate),
+                () -> role != null
+                        ? profiles.forRole(role, spec.family(), cluster, mayCreate)
+                        : profiles.given(named, spec.family(), cluster));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A catalog is replaced only when it changes, and is costly to compare.
+    private synchronized List<NodeType> types(NodeTypes recipe, Catalog catalog) {
+        if (catalog != catalogOfTypeLists) typeLists.clear();
+        catalogOfTypeLists = catalog;
+        return typeLists.get(recipe, () -> recipe.from(catalog));
+    }
+}

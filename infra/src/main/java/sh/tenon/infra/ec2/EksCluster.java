@@ -1,0 +1,56 @@
+package sh.tenon.infra.ec2;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Optional;
+import sh.tenon.core.Digest;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.userdata.ClusterAccess;
+import software.amazon.awssdk.services.eks.model.AuthenticationMode;
+import software.amazon.awssdk.services.eks.model.Cluster;
+import software.amazon.awssdk.services.eks.model.KubernetesNetworkConfigResponse;
+
+/**
+ * A cluster as EKS describes it.
+ *
+ * @param accessEntries false where only the aws-auth ConfigMap says who may sign in
+ */
+record EksCluster(String id, String version, ClusterAccess access, boolean accessEntries) {
+    /** Empty if there is no such cluster. */
+    static Optional<EksCluster> describe(AwsClients aws, String name) {
+        return AwsCalls.find(
+                        "eks:DescribeCluster",
+                        () -> aws.eks()
+                                .describeCluster(request -> request.name(name))
+                                .cluster(),
+                        "ResourceNotFoundException")
+                .map(EksCluster::of);
+    }
+
+    private static EksCluster of(Cluster cluster) {
+        if (cluster.endpoint() == null
+                || cluster.certificateAuthority() == null
+                || cluster.certificateAuthority().data() == null) {
+            throw new PortFailure(
+                    PortFailure.Kind.UNREACHABLE,
+                    "Cluster %s has no endpoint while it is %s".formatted(cluster.name(), cluster.statusAsString()));
+        }
+        KubernetesNetworkConfigResponse network = cluster.kubernetesNetworkConfig();
+        String cidr = network == null
+                ? null
+                : "ipv6".equals(network.ipFamilyAsString()) ? network.serviceIpv6Cidr() : network.serviceIpv4Cidr();
+        return new EksCluster(
+                // Resources are tagged with this, so it can never be worked out another way.
+                Digest.of(cluster.arn() + "@" + cluster.createdAt().toEpochMilli(), 12),
+                cluster.version(),
+                new ClusterAccess(
+                        cluster.name(),
+                        cluster.endpoint(),
+                        cluster.certificateAuthority().data(),
+                        requireNonNullElse(cidr, "")),
+                cluster.accessConfig() != null
+                        && cluster.accessConfig().authenticationMode() != AuthenticationMode.CONFIG_MAP);
+    }
+}

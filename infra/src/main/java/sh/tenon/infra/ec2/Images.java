@@ -1,0 +1,143 @@
+package sh.tenon.infra.ec2;
+
+import static java.util.Objects.requireNonNullElse;
+import static sh.tenon.infra.ec2.Ownership.filter;
+
+import java.time.Instant;
+import java.time.InstantSource;
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.nodeclass.AmiAlias;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import software.amazon.awssdk.services.ec2.model.DescribeImagesRequest;
+import software.amazon.awssdk.services.ec2.model.Filter;
+import software.amazon.awssdk.services.ec2.model.Image;
+import software.amazon.awssdk.services.ssm.model.Parameter;
+
+/** Finds a class's AMIs. */
+record Images(AwsClients aws, InstantSource clock) {
+    private static final Map<String, String> ARCHITECTURES = Map.of("x86_64", "amd64", "arm64", "arm64");
+
+    /** One for each variant that is published. */
+    List<ResolvedClass.Image> of(AmiAlias alias, String kubernetesVersion) {
+        Optional<String> refusal = alias.refusal(kubernetesVersion);
+        if (refusal.isPresent()) throw new NotReady("UnsupportedAlias", refusal.get());
+        List<AmiAlias.Variant> variants = alias.variants(kubernetesVersion);
+        Map<String, String> ids = parameters(
+                variants.stream().map(AmiAlias.Variant::parameter).distinct().toList());
+        var described = new HashMap<String, Image>();
+        if (!ids.isEmpty()) {
+            describe(
+                            List.of(filter(
+                                    "image-id",
+                                    ids.values().stream().distinct().sorted().toArray(String[]::new))),
+                            List.of())
+                    .forEach(image -> described.put(image.imageId(), image));
+        }
+        var images = new ArrayList<ResolvedClass.Image>();
+        for (AmiAlias.Variant variant : variants) {
+            Image image = described.get(ids.getOrDefault(variant.parameter(), ""));
+            if (image != null) images.add(model(image, variant.requirements()));
+        }
+        if (images.isEmpty()) {
+            throw new NotReady(
+                    "AMINotFound",
+                    "%s has no release %s for Kubernetes %s (looked in SSM at %s); name one that is published"
+                            .formatted(
+                                    alias.family().spelling(),
+                                    alias.version(),
+                                    kubernetesVersion,
+                                    variants.get(0).parameter()));
+        }
+        return images;
+    }
+
+    /** The best for each architecture: one that is not deprecated, and then the newest. */
+    List<ResolvedClass.Image> of(List<SelectorTerm> terms) {
+        List<Image> found = Selectors.select(terms, "image-id", Image::imageId, Image::tags, this::search);
+        var best = new TreeMap<String, ResolvedClass.Image>();
+        Comparator<ResolvedClass.Image> merit = Comparator.comparing((ResolvedClass.Image image) -> !image.deprecated())
+                .thenComparing(ResolvedClass.Image::createdAt);
+        for (Image image : found) {
+            String arch = ARCHITECTURES.get(String.valueOf(image.architectureAsString()));
+            if (arch != null)
+                best.merge(
+                        arch,
+                        model(image, List.of(Requirement.in(Keys.ARCH, arch))),
+                        (a, b) -> merit.compare(a, b) >= 0 ? a : b);
+        }
+        if (best.isEmpty()) throw Selectors.nothing("AMINotFound", "available AMI", "amiSelectorTerms", terms);
+        return List.copyOf(best.values());
+    }
+
+    private List<Image> search(SelectorTerm term, List<Filter> filters) {
+        if (term.ssmParameter() != null) {
+            Optional<String> id =
+                    parameters(List.of(term.ssmParameter())).values().stream().findFirst();
+            if (id.isEmpty() || !id.get().startsWith("ami-")) return List.of();
+            filters.add(filter("image-id", id.get()));
+        }
+        if (term.name() != null) filters.add(filter("name", term.name()));
+        // Anybody can publish an image under any name.
+        return describe(
+                filters,
+                term.owner() != null
+                        ? List.of(term.owner())
+                        : term.name() != null ? List.of("self", "amazon") : List.of());
+    }
+
+    /** At most ten names. Those that do not exist are left out. */
+    private Map<String, String> parameters(List<String> names) {
+        return AwsCalls.call("ssm:GetParameters", () -> aws.ssm().getParameters(request -> request.names(names)))
+                .parameters()
+                .stream()
+                .collect(Collectors.toMap(Parameter::name, Parameter::value));
+    }
+
+    private List<Image> describe(List<Filter> filters, List<String> owners) {
+        var all = new ArrayList<>(filters);
+        all.add(filter("state", "available"));
+        var request = DescribeImagesRequest.builder()
+                .filters(all)
+                .owners(owners.isEmpty() ? null : owners)
+                .includeDeprecated(true)
+                .build();
+        return AwsCalls.call(
+                "ec2:DescribeImages",
+                () -> aws.ec2().describeImagesPaginator(request).images().stream()
+                        .toList());
+    }
+
+    private ResolvedClass.Image model(Image image, List<Requirement> requirements) {
+        return new ResolvedClass.Image(
+                image.imageId(),
+                requireNonNullElse(image.name(), ""),
+                time(image.creationDate()).orElse(Instant.EPOCH),
+                time(image.deprecationTime())
+                        .filter(from -> !from.isAfter(clock.instant()))
+                        .isPresent(),
+                requirements);
+    }
+
+    /** Some old public images have an empty date. */
+    private static Optional<Instant> time(@Nullable String text) {
+        try {
+            return Optional.ofNullable(text).map(Instant::parse);
+        } catch (DateTimeParseException e) {
+            return Optional.empty();
+        }
+    }
+}

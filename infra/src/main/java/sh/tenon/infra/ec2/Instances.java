@@ -1,0 +1,231 @@
+package sh.tenon.infra.ec2;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static sh.tenon.infra.ec2.Ownership.filter;
+
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.fleet.InstanceBuilder;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import software.amazon.awssdk.services.ec2.model.CapacityReservationPreference;
+import software.amazon.awssdk.services.ec2.model.DescribeInstanceStatusRequest;
+import software.amazon.awssdk.services.ec2.model.DescribeInstancesRequest;
+import software.amazon.awssdk.services.ec2.model.Filter;
+import software.amazon.awssdk.services.ec2.model.GroupIdentifier;
+import software.amazon.awssdk.services.ec2.model.InstanceLifecycleType;
+import software.amazon.awssdk.services.ec2.model.InstanceStateName;
+import software.amazon.awssdk.services.ec2.model.InstanceStatus;
+import software.amazon.awssdk.services.ec2.model.InstanceStatusDetails;
+import software.amazon.awssdk.services.ec2.model.Placement;
+import software.amazon.awssdk.services.ec2.model.SummaryStatus;
+
+/** Reads, names and terminates instances. */
+record Instances(AwsClients aws, Ownership owner) {
+    private static final int IDS_A_FILTER = 200;
+    private static final int IDS_A_TERMINATION = 1000;
+    /** Of the 100 that EC2 allows in a burst. */
+    private static final int MAX_TERMINATE_CALLS = 60;
+
+    /** Ids go in a filter and not in {@code InstanceIds}, where one that EC2 does not know would fail the call. */
+    List<Instance> withIds(@Nullable String clusterId, Collection<String> ids) {
+        return Together.map(
+                        batches(ids, IDS_A_FILTER),
+                        batch -> describe(clusterId, filter("instance-id", batch.toArray(String[]::new))))
+                .stream()
+                .flatMap(List::stream)
+                .map(Instances::model)
+                .toList();
+    }
+
+    /** @param clusterId null for those of any cluster of this name */
+    List<Instance> all(@Nullable String clusterId) {
+        return describe(clusterId).stream().map(Instances::model).toList();
+    }
+
+    Set<String> profilesInUse() {
+        return describe(null).stream()
+                .filter(found ->
+                        found.iamInstanceProfile() != null && found.state().name() != InstanceStateName.TERMINATED)
+                .map(found ->
+                        InstanceProfiles.lastSegment(found.iamInstanceProfile().arn()))
+                .collect(Collectors.toSet());
+    }
+
+    /** Asks for the region's few troubled instances, and not about each of ours. */
+    List<Notice> troubles(Collection<String> instanceIds, Instant now) {
+        if (instanceIds.isEmpty()) return List.of();
+        Set<String> ours = Set.copyOf(instanceIds);
+        List<Filter> filters = List.of(
+                filter("instance-status.status", "impaired"),
+                filter("system-status.status", "impaired"),
+                filter(
+                        "event.code",
+                        "instance-reboot",
+                        "system-reboot",
+                        "system-maintenance",
+                        "instance-retirement",
+                        "instance-stop"));
+        return Together.map(filters, this::statuses).stream()
+                .flatMap(List::stream)
+                .filter(status -> ours.contains(status.instanceId()))
+                .flatMap(status -> notices(status, now).stream())
+                .distinct()
+                .toList();
+    }
+
+    /**
+     * One bad id fails a whole call. So a refused batch is split, setting apart the ids that the error names or else
+     * halving it, until the refusals are single.
+     */
+    Map<String, String> terminate(Collection<String> instanceIds) {
+        var failures = new TreeMap<String, String>();
+        var batches = new ArrayDeque<>(batches(instanceIds, IDS_A_TERMINATION));
+        for (int calls = 1; !batches.isEmpty(); calls++) {
+            List<String> batch = batches.remove();
+            try {
+                AwsCalls.call(
+                        "ec2:TerminateInstances",
+                        () -> aws.ec2().terminateInstances(request -> request.instanceIds(batch)));
+            } catch (PortFailure e) {
+                boolean aboutAnId = e.kind() == PortFailure.Kind.REFUSED || e.kind() == PortFailure.Kind.DENIED;
+                Map<Boolean, List<String>> named =
+                        batch.stream().collect(Collectors.partitioningBy(id -> names(e, id)));
+                List<String> blamed = requireNonNull(named.get(true));
+                List<String> others = requireNonNull(named.get(false));
+                if (!aboutAnId || batch.size() == 1) {
+                    batch.forEach(id -> failures.put(id, codeOf(e)));
+                } else if (calls + batches.size() + 2 > MAX_TERMINATE_CALLS) {
+                    // Not EC2's code, which could say of a running instance that it does not exist.
+                    batch.forEach(id -> failures.put(id, "RequestLimitExceeded"));
+                } else if (!blamed.isEmpty() && !others.isEmpty()) {
+                    blamed.forEach(id -> failures.put(id, codeOf(e)));
+                    batches.push(others);
+                } else {
+                    batches(batch, (batch.size() + 1) / 2).forEach(batches::push);
+                }
+            }
+        }
+        return failures;
+    }
+
+    void name(String instanceId, String name) {
+        AwsCalls.call(
+                "ec2:CreateTags",
+                () -> aws.ec2()
+                        .createTags(
+                                request -> request.resources(instanceId).tags(Ownership.toEc2(Map.of("Name", name)))));
+    }
+
+    /** EC2's code, or a word for why it gave none. */
+    static String codeOf(PortFailure failure) {
+        String code = AwsCalls.code(failure);
+        return code.isEmpty() ? "Unavailable" : code;
+    }
+
+    private static boolean names(PortFailure failure, String id) {
+        return Pattern.compile("\\b" + Pattern.quote(id) + "\\b")
+                .matcher(String.valueOf(failure.getMessage()))
+                .find();
+    }
+
+    private List<software.amazon.awssdk.services.ec2.model.Instance> describe(
+            @Nullable String clusterId, Filter... more) {
+        List<Filter> filters = owner.filters();
+        if (clusterId != null) filters.add(filter("tag:" + Keys.CLUSTER_ID_TAG, clusterId));
+        filters.addAll(List.of(more));
+        var request = DescribeInstancesRequest.builder()
+                .filters(filters)
+                .maxResults(1000)
+                .build();
+        return AwsCalls.call(
+                "ec2:DescribeInstances",
+                () -> aws.ec2().describeInstancesPaginator(request).reservations().stream()
+                        .flatMap(reservation -> reservation.instances().stream())
+                        .toList());
+    }
+
+    private List<InstanceStatus> statuses(Filter filter) {
+        var request = DescribeInstanceStatusRequest.builder().filters(filter).build();
+        return AwsCalls.call(
+                "ec2:DescribeInstanceStatus",
+                () -> aws.ec2().describeInstanceStatusPaginator(request).instanceStatuses().stream()
+                        .toList());
+    }
+
+    private static List<Notice> notices(InstanceStatus status, Instant now) {
+        var notices = new ArrayList<Notice>();
+        Stream.of(status.instanceStatus(), status.systemStatus())
+                .filter(check -> check != null && check.status() == SummaryStatus.IMPAIRED)
+                .map(check -> check.details().stream()
+                        .map(InstanceStatusDetails::impairedSince)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(now))
+                .min(Comparator.naturalOrder())
+                .ifPresent(since -> notices.add(new Notice(Notice.Kind.IMPAIRED, status.instanceId(), since, 0)));
+        // An event stays listed for a week after it is over, marked only in its description.
+        if (status.events().stream()
+                .anyMatch(event -> !String.valueOf(event.description()).matches("(?s)\\[(Completed|Cancell?ed)].*"))) {
+            notices.add(new Notice(Notice.Kind.MAINTENANCE, status.instanceId(), now, 0));
+        }
+        return notices;
+    }
+
+    private static Instance model(software.amazon.awssdk.services.ec2.model.Instance found) {
+        // An instance that drifted into an open reservation by itself was still bought on demand.
+        boolean reserved = found.capacityReservationId() != null
+                && (found.capacityReservationSpecification() == null
+                        || found.capacityReservationSpecification().capacityReservationPreference()
+                                != CapacityReservationPreference.OPEN);
+        Placement placement =
+                requireNonNullElse(found.placement(), Placement.builder().build());
+        return InstanceBuilder.builder()
+                .id(found.instanceId())
+                .state(Instance.Lifecycle.valueOf(found.state().name().name()))
+                .type(found.instanceTypeAsString())
+                .zone(requireNonNullElse(placement.availabilityZone(), ""))
+                .capacityType(
+                        found.instanceLifecycle() == InstanceLifecycleType.SPOT
+                                ? CapacityType.SPOT
+                                : reserved ? CapacityType.RESERVED : CapacityType.ON_DEMAND)
+                .imageId(requireNonNullElse(found.imageId(), ""))
+                .subnetId(requireNonNullElse(found.subnetId(), ""))
+                .securityGroupIds(found.securityGroups().stream()
+                        .map(GroupIdentifier::groupId)
+                        .sorted()
+                        .toList())
+                .reservationId(reserved ? found.capacityReservationId() : null)
+                .placementGroupId(
+                        placement.groupId() == null || placement.groupId().isEmpty() ? null : placement.groupId())
+                .tags(Ownership.fromEc2(found.tags()))
+                .launchedAt(found.launchTime())
+                .build();
+    }
+
+    private static List<List<String>> batches(Collection<String> ids, int size) {
+        List<String> all = ids.stream().distinct().toList();
+        return IntStream.iterate(0, from -> from < all.size(), from -> from + size)
+                .mapToObj(from -> all.subList(from, Math.min(from + size, all.size())))
+                .toList();
+    }
+}

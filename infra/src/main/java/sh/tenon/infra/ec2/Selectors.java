@@ -1,0 +1,227 @@
+package sh.tenon.infra.ec2;
+
+import static java.util.Objects.requireNonNullElse;
+import static sh.tenon.infra.ec2.Ownership.filter;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.nodeclass.BlockDevice;
+import sh.tenon.core.nodeclass.NodeTypes;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import software.amazon.awssdk.services.ec2.model.CapacityReservation;
+import software.amazon.awssdk.services.ec2.model.DescribeCapacityReservationsRequest;
+import software.amazon.awssdk.services.ec2.model.DescribePlacementGroupsRequest;
+import software.amazon.awssdk.services.ec2.model.Filter;
+import software.amazon.awssdk.services.ec2.model.PlacementGroupState;
+import software.amazon.awssdk.services.ec2.model.SecurityGroup;
+import software.amazon.awssdk.services.ec2.model.Snapshot;
+import software.amazon.awssdk.services.ec2.model.SnapshotState;
+import software.amazon.awssdk.services.ec2.model.Subnet;
+import software.amazon.awssdk.services.ec2.model.Tag;
+
+/** Finds the subnets, security groups, reservations, placement group and snapshots that a class names. */
+record Selectors(AwsClients aws) {
+    /** Roomiest first. */
+    List<ResolvedClass.Subnet> subnets(List<SelectorTerm> terms) {
+        List<Subnet> found = select(
+                terms,
+                "subnet-id",
+                Subnet::subnetId,
+                Subnet::tags,
+                (term, filters) -> AwsCalls.call(
+                        "ec2:DescribeSubnets",
+                        () -> aws.ec2().describeSubnetsPaginator(request -> request.filters(filters)).subnets().stream()
+                                .toList()));
+        if (found.isEmpty()) throw nothing("SubnetsNotFound", "subnet", "subnetSelectorTerms", terms);
+        return found.stream()
+                .map(subnet -> new ResolvedClass.Subnet(
+                        subnet.subnetId(),
+                        subnet.availabilityZone(),
+                        requireNonNullElse(subnet.availabilityZoneId(), ""),
+                        requireNonNullElse(subnet.availableIpAddressCount(), 0)))
+                .sorted(Comparator.comparing(ResolvedClass.Subnet::freeAddresses)
+                        .reversed()
+                        .thenComparing(ResolvedClass.Subnet::id))
+                .toList();
+    }
+
+    List<ResolvedClass.SecurityGroup> securityGroups(List<SelectorTerm> terms) {
+        List<SecurityGroup> found =
+                select(terms, "group-id", SecurityGroup::groupId, SecurityGroup::tags, (term, filters) -> {
+                    if (term.name() != null) filters.add(filter("group-name", term.name()));
+                    return AwsCalls.call(
+                            "ec2:DescribeSecurityGroups",
+                            () -> aws
+                                    .ec2()
+                                    .describeSecurityGroupsPaginator(request -> request.filters(filters))
+                                    .securityGroups()
+                                    .stream()
+                                    .toList());
+                });
+        if (found.isEmpty())
+            throw nothing("SecurityGroupsNotFound", "security group", "securityGroupSelectorTerms", terms);
+        return found.stream()
+                .map(group -> new ResolvedClass.SecurityGroup(group.groupId(), group.groupName()))
+                .toList();
+    }
+
+    /** The active ones. To find none is no fault: reservations expire, and pools fall back to other capacity. */
+    List<ResolvedClass.CapacityReservation> reservations(List<SelectorTerm> terms) {
+        if (terms.isEmpty()) return List.of();
+        // Asking by id fails for a reservation that has expired, and there is no filter by id.
+        var request = DescribeCapacityReservationsRequest.builder()
+                .filters(filter("state", "active"))
+                .build();
+        return AwsCalls.call(
+                "ec2:DescribeCapacityReservations",
+                () -> aws.ec2().describeCapacityReservationsPaginator(request).capacityReservations().stream()
+                        .filter(held -> terms.stream().anyMatch(term -> matches(term, held)))
+                        .sorted(Comparator.comparing(CapacityReservation::capacityReservationId))
+                        .map(held -> new ResolvedClass.CapacityReservation(
+                                new Offering.Reservation(
+                                        held.capacityReservationId(),
+                                        requireNonNullElse(held.reservationTypeAsString(), "default"),
+                                        requireNonNullElse(held.availableInstanceCount(), 0),
+                                        held.endDate(),
+                                        Boolean.TRUE.equals(held.interruptible())),
+                                held.instanceType(),
+                                held.availabilityZone(),
+                                requireNonNullElse(held.ownerId(), ""),
+                                requireNonNullElse(held.instanceMatchCriteriaAsString(), "open")))
+                        .toList());
+    }
+
+    NodeTypes.PlacementGroup placementGroup(SelectorTerm term) {
+        var request = DescribePlacementGroupsRequest.builder();
+        if (term.id() != null) request.groupIds(term.id());
+        else request.groupNames(term.name());
+        return AwsCalls.find(
+                        "ec2:DescribePlacementGroups",
+                        () -> aws.ec2().describePlacementGroups(request.build()).placementGroups(),
+                        "InvalidPlacementGroup.Unknown",
+                        "InvalidPlacementGroupId.Malformed")
+                .orElse(List.of())
+                .stream()
+                .filter(group -> group.state() == PlacementGroupState.AVAILABLE)
+                .map(group -> new NodeTypes.PlacementGroup(group.groupId(), group.strategyAsString()))
+                .findFirst()
+                .orElseThrow(() -> nothing(
+                        "PlacementGroupNotFound",
+                        "available placement group",
+                        "placementGroupSelector",
+                        List.of(term)));
+    }
+
+    /** The same devices, each with a size if it has a snapshot. */
+    List<BlockDevice> sized(List<BlockDevice> devices) {
+        return devices.stream()
+                .map(device -> device.snapshotId() == null ? device : sized(device, device.snapshotId()))
+                .toList();
+    }
+
+    private BlockDevice sized(BlockDevice device, String id) {
+        Snapshot snapshot = AwsCalls.find(
+                        "ec2:DescribeSnapshots",
+                        () -> aws.ec2()
+                                .describeSnapshots(request -> request.snapshotIds(id))
+                                .snapshots(),
+                        "InvalidSnapshot.NotFound")
+                .flatMap(found -> found.stream().findFirst())
+                .orElseThrow(() -> new NotReady(
+                        "SnapshotNotFound",
+                        "Snapshot %s of %s is not in %s; copy it there, or share it with this account"
+                                .formatted(id, device.deviceName(), aws.region())));
+        if (snapshot.state() != SnapshotState.COMPLETED) {
+            throw new NotReady(
+                    "SnapshotNotCompleted",
+                    "Snapshot %s is %s; a volume can be made only from a completed one"
+                            .formatted(id, snapshot.stateAsString()));
+        }
+        Integer size = device.sizeGib();
+        if (size != null && size < snapshot.volumeSize()) {
+            throw new NotReady(
+                    "VolumeTooSmall",
+                    "%s has %d GiB and its snapshot %s has %d; raise volumeSize or leave it out"
+                            .formatted(device.deviceName(), size, id, snapshot.volumeSize()));
+        }
+        return size == null ? device.withSizeGib(snapshot.volumeSize()) : device;
+    }
+
+    /** What any term finds, once each and by id. The search may add to the filters that it is given. */
+    static <T> List<T> select(
+            List<SelectorTerm> terms,
+            String idFilter,
+            Function<T, String> id,
+            Function<T, List<Tag>> tags,
+            BiFunction<SelectorTerm, List<Filter>, List<T>> search) {
+        var found = new TreeMap<String, T>();
+        for (List<T> some : Together.map(
+                terms,
+                term -> search.apply(term, filters(term, idFilter)).stream()
+                        // EC2 takes several tag-key filters as alternatives, and a term wants all of them.
+                        .filter(item -> Ownership.fromEc2(tags.apply(item))
+                                .keySet()
+                                .containsAll(term.tags().keySet()))
+                        .toList())) {
+            some.forEach(item -> found.put(id.apply(item), item));
+        }
+        return List.copyOf(found.values());
+    }
+
+    private static List<Filter> filters(SelectorTerm term, String idFilter) {
+        var filters = new ArrayList<Filter>();
+        if (term.id() != null) filters.add(filter(idFilter, term.id()));
+        new TreeMap<>(term.tags())
+                .forEach((key, value) ->
+                        filters.add(value.equals("*") ? filter("tag-key", key) : filter("tag:" + key, value)));
+        return filters;
+    }
+
+    private static boolean matches(SelectorTerm term, CapacityReservation held) {
+        Map<String, String> tags = Ownership.fromEc2(held.tags());
+        return (term.id() == null || term.id().equals(held.capacityReservationId()))
+                && (term.owner() == null || term.owner().equals(held.ownerId()))
+                && (term.instanceMatchCriteria() == null
+                        || term.instanceMatchCriteria().equals(held.instanceMatchCriteriaAsString()))
+                && term.tags().entrySet().stream()
+                        .allMatch(tag -> wildcardMatches(tag.getValue(), tags.get(tag.getKey())));
+    }
+
+    /** As EC2's own filters do. */
+    private static boolean wildcardMatches(String pattern, @Nullable String value) {
+        return value != null
+                && value.matches(
+                        "(?s)" + Pattern.quote(pattern).replace("*", "\\E.*\\Q").replace("?", "\\E.\\Q"));
+    }
+
+    static NotReady nothing(String reason, String what, String field, List<SelectorTerm> terms) {
+        String sought = terms.stream().map(Selectors::inWords).collect(Collectors.joining(" or "));
+        return new NotReady(
+                reason, "No %s matches %s; correct spec.%s, or tag what it should find".formatted(what, sought, field));
+    }
+
+    private static String inWords(SelectorTerm term) {
+        return Stream.of(
+                        term.id(),
+                        term.name(),
+                        term.ssmParameter(),
+                        term.owner() == null ? null : "owner " + term.owner(),
+                        term.tags().isEmpty() ? null : "tags " + new TreeMap<>(term.tags()))
+                .filter(Objects::nonNull)
+                .collect(Collectors.joining(", "));
+    }
+}
