@@ -59,9 +59,7 @@ public final class World {
     private final List<Eviction> evictions = new ArrayList<>();
     private Kubernetes kube;
     private Registration registration = Registration.of(STACK, CLUSTER);
-    private Autoscaler.Factory autoscaler = (clusters, wakeups, clock, ids) -> {
-        throw new IllegalStateException("Deploy an autoscaler first");
-    };
+    private Autoscaler.Factory autoscaler = Tenon::new;
     private int incarnation = 1;
     private boolean clusterExists = true;
 

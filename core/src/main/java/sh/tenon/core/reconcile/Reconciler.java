@@ -1,0 +1,166 @@
+package sh.tenon.core.reconcile;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Words;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.pass.Observation;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Clusters;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.port.Wakeups;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.core.state.PassStatusBuilder;
+
+/** Runs one pass over one cluster, under its lease: observe, decide and act, and then say when to look again. */
+public final class Reconciler {
+    /** A hint is sent before its object is stored, and the API server waits this long at most for the webhook. */
+    private static final Duration WEBHOOK_TIMEOUT = Duration.ofSeconds(2);
+
+    /** Kept back from the function's time, to store the status and ask for the next pass. */
+    private static final Duration CLOSING_TIME = Duration.ofSeconds(5);
+
+    /** Anything later than this is left to the tick. */
+    private static final Duration TICK = Duration.ofMinutes(1);
+
+    private static final Duration SHORTEST_RETRY = Duration.ofSeconds(3);
+
+    private final Clusters clusters;
+    private final Wakeups wakeups;
+    private final InstantSource clock;
+    private final Supplier<String> ids;
+
+    public Reconciler(Clusters clusters, Wakeups wakeups, InstantSource clock, Supplier<String> randomIds) {
+        this.clusters = clusters;
+        this.wakeups = wakeups;
+        this.clock = clock;
+        this.ids = randomIds;
+    }
+
+    /**
+     * Runs a pass. A failure of the cluster, the cloud or the store is in the report, with the retry already asked for.
+     *
+     * @param hinted whether the webhook asked for it
+     * @param timeLeft until the caller is stopped by force, which is also the lease's term
+     */
+    public PassReport pass(String cluster, boolean hinted, Duration timeLeft) {
+        String passId = ids.get().substring(16);
+        PassReportBuilder report =
+                PassReportBuilder.builder().cluster(cluster).passId(passId).longestWait(Duration.ZERO);
+        try {
+            Connection connection = clusters.connect(cluster).orElse(null);
+            if (connection == null)
+                return report.outcome(PassReport.Outcome.NOT_CONNECTED).build();
+            Instant started = clock.instant();
+            Store.Lease lease =
+                    connection.store().acquire(passId, started, timeLeft).orElse(null);
+            if (lease == null) {
+                wakeups.pass(cluster, SHORTEST_RETRY);
+                return report.outcome(PassReport.Outcome.BUSY).build();
+            }
+            try {
+                Ledger ledger = Ledger.under(lease, connection.store(), clock, ids);
+                Instant deadline =
+                        started.plus(Collections.max(List.of(timeLeft.minus(CLOSING_TIME), timeLeft.dividedBy(2))));
+                try {
+                    run(connection, ledger, passId, hinted, started, deadline, report);
+                } finally {
+                    report.records(ledger.committed());
+                }
+            } finally {
+                connection.store().release(lease);
+            }
+        } catch (PortFailure | Ledger.Closed | Ledger.Superseded failure) {
+            report.problems(List.of(String.valueOf(failure.getMessage())));
+            retry(cluster);
+        }
+        return report.outcome(report.build().problems().isEmpty() ? PassReport.Outcome.DONE : PassReport.Outcome.FAILED)
+                .build();
+    }
+
+    private void run(
+            Connection connection,
+            Ledger ledger,
+            String passId,
+            boolean hinted,
+            Instant started,
+            Instant deadline,
+            PassReportBuilder report) {
+        PassStatus last = ledger.state().status();
+        PassStatusBuilder status = last.with().passId(passId).at(started);
+        var wakes = new ArrayList<Instant>();
+        List<String> problems;
+        try {
+            Optional<Cloud.ControlPlane> controlPlane = connection.cloud().controlPlane();
+            if (controlPlane.isPresent()) {
+                Observation observed = Observation.read(connection, controlPlane.get(), ledger.state(), true);
+                var pass = new Pass(passId, connection, ledger, observed, clock, ids, deadline);
+                new Steps(pass, status, report).run();
+                pass.nextWake().ifPresent(wakes::add);
+                problems = pass.problems();
+            } else {
+                long running = connection.cloud().instances().stream()
+                        .filter(Instance::alive)
+                        .count();
+                problems = List.of(
+                        "the cluster has been deleted, and %s of it still run; remove them with: tenon disconnect %s --purge"
+                                .formatted(
+                                        Words.count(running, "instance"),
+                                        connection.registration().cluster()));
+                report.alarms(problems);
+            }
+        } catch (PortFailure failure) {
+            problems = List.of("the cluster could not be read: " + failure.getMessage());
+        }
+        Instant now = clock.instant();
+        if (problems.isEmpty()) {
+            status.succeededAt(now);
+            status.failingSince(null);
+        } else {
+            Instant since = requireNonNullElse(last.failingSince(), now);
+            status.failingSince(since);
+            wakes.add(now.plus(SHORTEST_RETRY).plus(Duration.between(since, now).dividedBy(2)));
+        }
+        Instant followUpAt = hinted ? started.plus(WEBHOOK_TIMEOUT) : last.followUpAt();
+        if (followUpAt != null && started.isBefore(followUpAt)) wakes.add(followUpAt);
+        report.problems(problems);
+        status.problems(problems.stream().limit(10).toList()).followUpAt(followUpAt);
+        wakes.stream()
+                .min(Comparator.naturalOrder())
+                .ifPresent(wanted -> wake(connection.registration().cluster(), wanted, last.wakeAt(), status));
+        ledger.commit(new Change().put(status.build()));
+    }
+
+    /** Sends nothing if an earlier wake-up is on its way, or each tick and hint would start a chain of its own. */
+    private void wake(String cluster, Instant wanted, @Nullable Instant coming, PassStatusBuilder status) {
+        Instant now = clock.instant();
+        Duration delay = wanted.isAfter(now) ? Duration.between(now, wanted) : Duration.ZERO;
+        boolean covered = coming != null && coming.isAfter(now) && !coming.isAfter(wanted);
+        if (covered || delay.compareTo(TICK) >= 0) return;
+        wakeups.pass(cluster, delay);
+        if (!delay.isZero()) status.wakeAt(wanted);
+    }
+
+    private void retry(String cluster) {
+        try {
+            wakeups.pass(cluster, Duration.ofSeconds(10));
+        } catch (PortFailure alsoDown) {
+            // The report already tells of a failure, and the tick brings the next pass.
+        }
+    }
+}

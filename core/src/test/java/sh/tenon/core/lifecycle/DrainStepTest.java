@@ -1,0 +1,81 @@
+package sh.tenon.core.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Toleration;
+import sh.tenon.core.resource.Resources;
+
+class DrainStepTest {
+    private static final Instant NOW = Instant.parse("2026-01-05T00:00:00Z");
+    private static final PodShape SHAPE =
+            PodShape.builder("shop", Resources.of(100, 0, 1)).build();
+
+    private final Pod web = Pod.builder("web", SHAPE).build();
+    private final Pod logs = Pod.builder("logs", SHAPE)
+            .owner(new Owner(Owner.DAEMON_SET, "logs"))
+            .build();
+    private final Pod dns =
+            Pod.builder("dns", SHAPE.withPriority(2_000_000_000)).build();
+    private final Pod cni = logs.with().name("cni").shape(dns.shape()).build();
+
+    @Test
+    void evictsInWavesWithCriticalDaemonsLast() {
+        assertThat(DrainStep.of(List.of(cni, dns, logs, web), null, NOW).evict())
+                .containsExactly(web);
+        assertThat(DrainStep.of(List.of(cni, dns, logs), null, NOW).evict()).containsExactly(logs);
+        assertThat(DrainStep.of(List.of(cni, dns), null, NOW).evict()).containsExactly(dns);
+        assertThat(DrainStep.of(List.of(cni), null, NOW).evict()).containsExactly(cni);
+    }
+
+    @Test
+    void waitsForAWaveToStopButNotForAPodThatIsStuck() {
+        Pod stopping = web.withDeletedAt(NOW);
+
+        assertThat(DrainStep.of(List.of(stopping, logs), null, NOW.plusSeconds(59))
+                        .evict())
+                .isEmpty();
+        assertThat(DrainStep.of(List.of(stopping, logs), null, NOW.plusSeconds(61))
+                        .evict())
+                .containsExactly(logs);
+    }
+
+    @Test
+    void leavesStaticPodsAndThoseThatWouldComeBack() {
+        Pod mirror = web.withOwner(new Owner(Owner.NODE, "node-1"));
+        Pod tolerant = web.withShape(SHAPE.withTolerations(List.of(Toleration.EVERYTHING)));
+
+        assertThat(DrainStep.of(List.of(mirror, tolerant), NOW, NOW).remaining())
+                .isEmpty();
+    }
+
+    @Test
+    void deletesEachPodInTimeForItsOwnGracePeriodWhateverItsWave() {
+        Pod slow = dns.withGracePeriod(Duration.ofSeconds(90));
+
+        DrainStep step = DrainStep.of(List.of(web, slow), NOW.plusSeconds(100), NOW);
+
+        assertThat(step.delete()).isEqualTo(Map.of(Duration.ofSeconds(90), List.of(slow)));
+        assertThat(step.evict()).containsExactly(web);
+    }
+
+    @Test
+    void shortensAGracePeriodThatWouldOutlastTheInstanceButNeverToZero() {
+        Pod stopping = web.with()
+                .gracePeriod(Duration.ofHours(1))
+                .deletedAt(NOW.plusSeconds(3000))
+                .build();
+
+        assertThat(DrainStep.of(List.of(stopping), NOW.plusSeconds(100), NOW).delete())
+                .containsOnlyKeys(Duration.ofSeconds(100));
+        assertThat(DrainStep.of(List.of(web), NOW.minusSeconds(5), NOW).delete())
+                .containsOnlyKeys(Duration.ofSeconds(1));
+    }
+}
