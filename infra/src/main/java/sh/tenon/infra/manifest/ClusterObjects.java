@@ -1,0 +1,89 @@
+package sh.tenon.infra.manifest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.resource.Resources;
+import tools.jackson.databind.JsonNode;
+
+/** Reads nodes, disruption budgets, namespaces and conditions as an API server gives them. */
+public final class ClusterObjects {
+    private static final String NAMESPACE_NAME = "kubernetes.io/metadata.name";
+
+    private ClusterObjects() {}
+
+    public static Node node(JsonNode json) {
+        Field node = Field.live(json);
+        Field spec = node.get("spec");
+        String name = Metadata.name(node);
+        var capacity = new Resources(node.get("status").get("capacity").quantities());
+        Field allocatable = node.get("status").get("allocatable");
+        return new Node(
+                name,
+                Metadata.uid(node, name),
+                node.get("metadata").get("resourceVersion").text(""),
+                spec.get("providerID").text(""),
+                Metadata.labels(node),
+                Metadata.annotations(node).textMap(),
+                spec.get("taints").map(Selectors::taint),
+                node.get("metadata").get("finalizers").texts(),
+                spec.get("unschedulable").isTrue(),
+                capacity,
+                allocatable.isSet() ? new Resources(allocatable.quantities()) : capacity,
+                conditions(node),
+                Metadata.createdAt(node),
+                Metadata.deletedAt(node));
+    }
+
+    public static PodBudget podBudget(JsonNode json) {
+        return podBudget(Field.live(json));
+    }
+
+    /** The {@code status.conditions} of any object. */
+    public static List<Condition> conditions(JsonNode object) {
+        return conditions(Field.live(object));
+    }
+
+    /** By name. Each has its name as a label, as the API server sees to. */
+    public static Map<String, Map<String, String>> namespaceLabels(Iterable<? extends JsonNode> namespaces) {
+        var byName = new TreeMap<String, Map<String, String>>();
+        for (JsonNode json : namespaces) {
+            Field namespace = Field.live(json);
+            var labels = new TreeMap<>(Metadata.labels(namespace));
+            labels.put(NAMESPACE_NAME, Metadata.name(namespace));
+            byName.put(Metadata.name(namespace), labels);
+        }
+        return byName;
+    }
+
+    static PodBudget podBudget(Field budget) {
+        Field status = budget.get("status");
+        boolean current = status.get("observedGeneration").json().asLong(0) >= Metadata.generation(budget);
+        return new PodBudget(
+                Metadata.namespace(budget),
+                Metadata.name(budget),
+                Selectors.selector(budget.get("spec").get("selector")),
+                current ? status.get("disruptionsAllowed").integer(0) : 0,
+                status.get("currentHealthy").integer(0),
+                status.get("desiredHealthy").integer(0),
+                budget.get("spec").get("unhealthyPodEvictionPolicy").text("").equals("AlwaysAllow"));
+    }
+
+    static List<Condition> conditions(Field object) {
+        Instant createdAt = Metadata.createdAt(object);
+        return object.get("status")
+                .get("conditions")
+                .map(condition -> new Condition(
+                        condition.get("type").text(""),
+                        condition.get("status").text("Unknown"),
+                        condition.get("reason").text(""),
+                        condition.get("message").text(""),
+                        requireNonNullElse(condition.get("lastTransitionTime").instant(), createdAt)));
+    }
+}

@@ -1,0 +1,110 @@
+package sh.tenon.infra.manifest;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import sh.tenon.core.nodeclass.AmiFamily;
+import sh.tenon.core.nodeclass.Kubelet;
+import sh.tenon.core.resource.Resources;
+
+/** Reads a class's {@code kubelet}. */
+final class KubeletReader {
+    private static final List<String> RESERVABLE =
+            List.of(Resources.CPU, Resources.MEMORY, Resources.EPHEMERAL_STORAGE, "pid");
+    private static final List<String> SIGNALS = List.of(
+            "memory.available",
+            "nodefs.available",
+            "nodefs.inodesFree",
+            "imagefs.available",
+            "imagefs.inodesFree",
+            "pid.available");
+    private static final Pattern PERCENT = Pattern.compile("(100(\\.0{1,6})?|\\d{1,2}(\\.\\d{1,6})?)%");
+    private static final Pattern ADDRESS =
+            Pattern.compile("((25[0-5]|(2[0-4]|1\\d|[1-9])?\\d)(\\.(?!$)|$)){4}|[0-9a-fA-F]{0,4}:[0-9a-fA-F:.]{1,44}");
+
+    private KubeletReader() {}
+
+    static Kubelet read(Field kubelet, AmiFamily family) {
+        boolean takesAnyField = family == AmiFamily.AL2023 || family == AmiFamily.CUSTOM;
+        List<Field> addresses = kubelet.get("clusterDNS").items();
+        for (Field address : addresses) {
+            if (!ADDRESS.matcher(address.text("")).matches()) address.invalid("an IP address");
+        }
+        if (addresses.size() > 1 && !takesAnyField)
+            addresses.get(1).ignored("has no effect: " + family.spelling() + " takes only the first address");
+        if (family == AmiFamily.BOTTLEROCKET && kubelet.get("podsPerCore").isSet()) {
+            kubelet.get("podsPerCore").ignored("has no effect on Bottlerocket; use maxPods");
+        }
+        Field high = kubelet.get("imageGCHighThresholdPercent");
+        Field low = kubelet.get("imageGCLowThresholdPercent");
+        if (high.isSet() && low.isSet() && high.integer(100) <= low.integer(0))
+            high.invalid("more than imageGCLowThresholdPercent");
+        checkSoftEviction(kubelet.get("evictionSoft"), kubelet.get("evictionSoftGracePeriod"));
+        return new Kubelet(
+                kubelet.get("clusterDNS").texts(),
+                kubelet.get("maxPods").integer(),
+                kubelet.get("podsPerCore").integer(),
+                reserved(kubelet.get("kubeReserved")),
+                reserved(kubelet.get("systemReserved")),
+                thresholds(kubelet.get("evictionHard")),
+                thresholds(kubelet.get("evictionSoft")),
+                kubelet.get("evictionSoftGracePeriod").textMap(),
+                kubelet.get("evictionMaxPodGracePeriod").integer(),
+                high.integer(),
+                low.integer(),
+                kubelet.get("cpuCFSQuota").bool(),
+                otherFields(kubelet, takesAnyField));
+    }
+
+    private static Map<String, String> reserved(Field field) {
+        field.entries().forEach((resource, amount) -> {
+            checkKey(amount, resource, RESERVABLE);
+            amount.requiredText();
+            amount.quantity(resource);
+        });
+        return field.textMap();
+    }
+
+    private static Map<String, String> thresholds(Field field) {
+        field.entries().forEach((signal, threshold) -> {
+            checkKey(threshold, signal, SIGNALS);
+            String text = threshold.requiredText();
+            if (!text.endsWith("%")) threshold.quantity(Resources.MEMORY);
+            else if (!PERCENT.matcher(text).matches())
+                threshold.invalid("a share from 0% to 100%, or a quantity such as 500Mi");
+        });
+        return field.textMap();
+    }
+
+    private static void checkSoftEviction(Field thresholds, Field gracePeriods) {
+        thresholds.entries().forEach((signal, threshold) -> {
+            if (!gracePeriods.get(signal).isSet())
+                threshold.error("has no grace period; add the same key to evictionSoftGracePeriod");
+        });
+        gracePeriods.entries().forEach((signal, period) -> {
+            if (!thresholds.get(signal).isSet()) period.error("has no threshold; add the same key to evictionSoft");
+            period.duration();
+        });
+    }
+
+    private static void checkKey(Field entry, String key, List<String> known) {
+        if (!known.contains(key)) entry.invalid(key, "one of " + String.join(", ", known) + Spelling.hint(key, known));
+    }
+
+    private static Map<String, Object> otherFields(Field kubelet, boolean taken) {
+        List<String> known = ClassSchema.KUBELET.names();
+        var others = new TreeMap<String, Object>();
+        kubelet.entries().forEach((name, field) -> {
+            if (known.contains(name) || !field.isSet()) return;
+            String hint = Spelling.hint(name, known);
+            if (name.equals("registerWithTaints"))
+                field.error("cannot be set; give the pool taints or startupTaints instead");
+            else if (!hint.isEmpty()) field.forgiving().error("unknown field" + hint);
+            else if (!taken)
+                field.ignored("has no effect: only AL2023 takes further kubelet fields; set it in userData");
+            else others.put(name, Scalars.plain(field.json()));
+        });
+        return others;
+    }
+}

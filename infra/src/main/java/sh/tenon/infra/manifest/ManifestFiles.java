@@ -1,0 +1,147 @@
+package sh.tenon.infra.manifest;
+
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.port.Definitions;
+
+/** Reads files of Kubernetes objects, in YAML or JSON. Nothing here throws for bad input: it becomes findings. */
+public final class ManifestFiles {
+    private ManifestFiles() {}
+
+    /** Each source is a file, a directory, or {@code -} for {@code stdin}. */
+    public static Manifests read(List<String> sources, InputStream stdin) {
+        return read(new ObjectIndex(Documents.read(sources, stdin), false), (pool, nodeClass) -> List.of());
+    }
+
+    /** As {@link #read}, for text whose findings are to bear this name. */
+    public static Manifests parse(String name, String text) {
+        return read(new ObjectIndex(Documents.parse(name, text), false), (pool, nodeClass) -> List.of());
+    }
+
+    /** Only the pools and classes, which are also put to a review. */
+    public static Manifests readDefinitions(List<String> sources, InputStream stdin, Review review) {
+        return read(new ObjectIndex(Documents.read(sources, stdin), true), review);
+    }
+
+    private static Manifests read(ObjectIndex index, Review review) {
+        Definitions definitions = definitions(index, review);
+        var storage = new StorageReader(index.ofKind("PersistentVolume"), index.ofKind("StorageClass"));
+        var pods = new PodReader(priorities(index.ofKind("PriorityClass")));
+        List<Workload> workloads = new WorkloadReader(pods, storage).read(index::ofKind);
+        return new Manifests(
+                definitions,
+                workloads,
+                index.ofKind(Owner.DAEMON_SET).stream().map(pods::daemonSet).toList(),
+                index.ofKind("PodDisruptionBudget").stream()
+                        .map(budget -> podBudget(budget, workloads))
+                        .toList(),
+                claims(index.ofKind("PersistentVolumeClaim"), workloads, storage),
+                ClusterObjects.namespaceLabels(
+                        index.ofKind("Namespace").stream().map(Field::json).toList()),
+                index.findings());
+    }
+
+    private static Definitions definitions(ObjectIndex index, Review review) {
+        Definitions definitions =
+                DefinitionReader.sort(index.ofKind(Definitions.POOL), index.ofKind(Definitions.CLASS));
+        var unused = new ArrayList<>(definitions.classes());
+        for (Field pool : index.ofKind(Definitions.POOL)) {
+            Field reference = PoolReader.classRef(pool);
+            String className = reference.get("name").text("");
+            if (PoolReader.isForeign(pool)) {
+                reference
+                        .get("group")
+                        .warn(
+                                "is not " + ClassSchema.GROUP
+                                        + ", so Tenon leaves this pool alone; tenon convert turns an Auto Mode pool into one of Tenon's");
+            } else if (!className.isEmpty()
+                    && index.definition(Definitions.CLASS, className).isEmpty()) {
+                List<String> names = index.ofKind(Definitions.CLASS).stream()
+                        .map(Metadata::name)
+                        .toList();
+                reference
+                        .get("name")
+                        .warn("the EC2NodeClass " + className
+                                + " is not among the files, so it must exist in the cluster"
+                                + Spelling.hint(className, names));
+            }
+            definitions.pool(Metadata.name(pool)).ifPresent(valid -> {
+                NodeClass nodeClass = definitions.classes().stream()
+                        .filter(each -> each.name().equals(className))
+                        .findFirst()
+                        .orElse(null);
+                unused.remove(nodeClass);
+                review.of(valid, nodeClass).forEach(remark -> note(remark, index));
+            });
+        }
+        unused.forEach(nodeClass -> review.of(null, nodeClass).forEach(remark -> note(remark, index)));
+        return definitions;
+    }
+
+    private static void note(Review.Remark remark, ObjectIndex index) {
+        Field field = index.definition(remark.kind(), remark.name()).orElseThrow();
+        for (String key : remark.field().split("\\.")) field = field.get(key);
+        field.report().add(remark.severity(), field, remark.message());
+    }
+
+    private static Map<String, Integer> priorities(List<Field> classes) {
+        var priorities = new HashMap<String, Integer>();
+        for (Field each : classes) {
+            int value = each.get("value").integer(0);
+            priorities.put(Metadata.name(each), value);
+            if (each.get("globalDefault").isTrue()) priorities.merge("", value, Math::min);
+        }
+        return priorities;
+    }
+
+    private static Storage claims(List<Field> given, List<Workload> workloads, StorageReader reader) {
+        var claims = new HashMap<String, Storage.VolumeClaim>();
+        given.forEach(claim -> claims.put(StorageReader.key(claim), reader.inFiles(claim)));
+        for (Workload workload : workloads) {
+            for (int index = 0;
+                    index < workload.replicas() && !workload.claimTemplates().isEmpty();
+                    index++) {
+                workload.claims(index).forEach(claims::putIfAbsent);
+            }
+            workload.template()
+                    .shape()
+                    .volumeClaims()
+                    .forEach(name -> claims.putIfAbsent(workload.namespace() + "/" + name, StorageReader.ASSUMED));
+        }
+        return new Storage(claims, Map.of());
+    }
+
+    private static PodBudget podBudget(Field object, List<Workload> workloads) {
+        PodBudget budget = ClusterObjects.podBudget(object);
+        int pods = workloads.stream()
+                .filter(workload -> budget.covers(workload.template()))
+                .mapToInt(Workload::replicas)
+                .sum();
+        Field unavailable = object.get("spec").get("maxUnavailable");
+        int desired = unavailable.isSet()
+                ? Math.max(0, pods - share(unavailable, pods))
+                : share(object.get("spec").get("minAvailable"), pods);
+        return new PodBudget(
+                budget.namespace(),
+                budget.name(),
+                budget.selector(),
+                Math.max(0, pods - desired),
+                pods,
+                desired,
+                budget.alwaysAllowsUnhealthy());
+    }
+
+    /** A count, or a percentage that rounds up. */
+    private static int share(Field field, int pods) {
+        String text = field.text("0");
+        if (text.matches("\\d{1,3}%")) return (pods * Integer.parseInt(text.replace("%", "")) + 99) / 100;
+        return field.integer(0, 0, Integer.MAX_VALUE);
+    }
+}

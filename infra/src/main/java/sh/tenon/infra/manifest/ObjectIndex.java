@@ -1,0 +1,117 @@
+package sh.tenon.infra.manifest;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.port.Definitions;
+
+/** The objects of some files that Tenon reads, by kind. Of two with one name the later counts, as with kubectl apply. */
+final class ObjectIndex {
+    private static final Map<String, String> VERSIONS = Map.ofEntries(
+            Map.entry(Definitions.POOL, "karpenter.sh/v1"),
+            Map.entry(Definitions.CLASS, "karpenter.k8s.aws/v1"),
+            Map.entry(Workload.POD, "v1"),
+            Map.entry(Owner.DEPLOYMENT, "apps/v1"),
+            Map.entry(Owner.REPLICA_SET, "apps/v1"),
+            Map.entry(Owner.STATEFUL_SET, "apps/v1"),
+            Map.entry(Owner.DAEMON_SET, "apps/v1"),
+            Map.entry(Owner.JOB, "batch/v1"),
+            Map.entry("Namespace", "v1"),
+            Map.entry("PersistentVolume", "v1"),
+            Map.entry("PersistentVolumeClaim", "v1"),
+            Map.entry("StorageClass", "storage.k8s.io/v1"),
+            Map.entry("PriorityClass", "scheduling.k8s.io/v1"),
+            Map.entry("PodDisruptionBudget", "policy/v1"));
+    private static final List<String> DEFINITIONS = List.of(Definitions.POOL, Definitions.CLASS);
+    private static final List<String> GROUPS = List.of(PoolSchema.GROUP, ClassSchema.GROUP);
+
+    private final Map<String, Map<String, Entry>> byKind = new HashMap<>();
+    private final List<Report> reports = new ArrayList<>();
+    private final List<Finding> unread;
+
+    private record Entry(Document document, Field object) {}
+
+    ObjectIndex(Documents documents, boolean definitionsOnly) {
+        unread = documents.findings();
+        for (Document document : documents.objects()) {
+            Field object = document.open();
+            reports.add(object.report());
+            boolean wanted = isDefinition(document, object) || (!definitionsOnly && isBuiltIn(document, object));
+            if (wanted) add(document, object);
+        }
+    }
+
+    List<Field> ofKind(String kind) {
+        return byKind.getOrDefault(kind, Map.of()).values().stream()
+                .map(Entry::object)
+                .toList();
+    }
+
+    Optional<Field> definition(String kind, String name) {
+        return Optional.ofNullable(byKind.getOrDefault(kind, Map.of()).get(name))
+                .map(Entry::object);
+    }
+
+    List<Finding> findings() {
+        var all = new ArrayList<>(unread);
+        reports.forEach(report -> all.addAll(report.findings()));
+        return Finding.inOrder(all);
+    }
+
+    private void add(Document document, Field object) {
+        String name = Metadata.name(object);
+        String key = DEFINITIONS.contains(document.kind()) ? name : Metadata.namespace(object) + "/" + name;
+        if (document.name().isEmpty() && name.isEmpty()) key = document.place();
+        Entry earlier = byKind.computeIfAbsent(document.kind(), kind -> new LinkedHashMap<>())
+                .put(key, new Entry(document, object));
+        if (earlier == null || earlier.document().json().equals(document.json())) return;
+        object.get("metadata")
+                .get("name")
+                .warn("is also defined at " + earlier.document().place()
+                        + ", and this one replaces it; rename one to keep both");
+        // What is replaced must still be right: kubectl would stop at it.
+        if (document.kind().equals(Definitions.POOL)) DefinitionReader.sort(List.of(earlier.object()), List.of());
+        if (document.kind().equals(Definitions.CLASS)) DefinitionReader.sort(List.of(), List.of(earlier.object()));
+    }
+
+    /** Reports what was meant to be a pool or a class, and is too old or misspelt. */
+    private static boolean isDefinition(Document document, Field object) {
+        String kind = document.kind();
+        String current = DEFINITIONS.contains(kind) ? requireNonNull(VERSIONS.get(kind)) : null;
+        if (document.apiVersion().equals(current)) return true;
+        if (Era.of(document).filter(era -> era != Era.AUTO_MODE).isPresent()) {
+            object.get("apiVersion")
+                    .error(document.apiVersion() + " is an older API; get v1 objects with: tenon convert -f "
+                            + document.source().name());
+        } else if (current != null
+                && (document.apiVersion().startsWith("karpenter")
+                        || !document.group().contains(".")
+                        || Spelling.nearest(document.group(), GROUPS).isPresent())) {
+            object.get("apiVersion").invalid(current);
+        } else if (GROUPS.contains(document.group())) {
+            if (kind.equals("NodeOverlay"))
+                object.get("kind")
+                        .warn("has no effect; state prices with the pool's annotation " + Annotations.DISCOUNTS);
+            else if (!kind.equals("NodeClaim") && !kind.equals("Machine"))
+                object.get("kind").oneOf("", DEFINITIONS);
+        }
+        return false;
+    }
+
+    /** A custom resource may share a built-in kind's name, as Volcano's Job does; its group has a dot, and is another. */
+    private static boolean isBuiltIn(Document document, Field object) {
+        if (document.group().contains(".") && !document.group().endsWith(".k8s.io")) return false;
+        if (VERSIONS.containsKey(document.kind())) return !DEFINITIONS.contains(document.kind());
+        Spelling.nearest(document.kind(), WorkloadReader.KINDS)
+                .filter(meant -> document.apiVersion().equals(VERSIONS.get(meant)))
+                .ifPresent(meant -> object.get("kind")
+                        .warn("is no kind that Tenon reads, and is skipped; did you mean " + meant + "?"));
+        return false;
+    }
+}

@@ -1,0 +1,150 @@
+package sh.tenon.infra.manifest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.cluster.Toleration;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * Reads pods, and the kinds that hold a pod template. One reader gives all equal shapes the same instance, and remembers
+ * them for as long as it lives. It is not safe for threads. It never throws: what it cannot read makes the shape unsupported.
+ */
+public final class PodReader {
+    private static final List<Toleration> OF_EVERY_DAEMON = List.of(
+            nodeCondition("not-ready", Taint.Effect.NO_EXECUTE),
+            nodeCondition("unreachable", Taint.Effect.NO_EXECUTE),
+            nodeCondition("disk-pressure", Taint.Effect.NO_SCHEDULE),
+            nodeCondition("memory-pressure", Taint.Effect.NO_SCHEDULE),
+            nodeCondition("pid-pressure", Taint.Effect.NO_SCHEDULE),
+            nodeCondition("unschedulable", Taint.Effect.NO_SCHEDULE));
+    private static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
+
+    private final ShapeReader shapes;
+
+    public PodReader() {
+        this(Map.of());
+    }
+
+    PodReader(Map<String, Integer> priorities) {
+        shapes = new ShapeReader(priorities);
+    }
+
+    public Pod pod(JsonNode json) {
+        return pod(Field.live(json));
+    }
+
+    public DaemonSet daemonSet(JsonNode json) {
+        return daemonSet(Field.live(json));
+    }
+
+    public ReplicaSet replicaSet(JsonNode json) {
+        Field set = Field.live(json);
+        boolean failing = ClusterObjects.conditions(set).stream()
+                .anyMatch(condition -> condition.type().equals("ReplicaFailure") && condition.isTrue());
+        int replicas = Metadata.deletedAt(set) == null
+                ? set.get("spec").get("replicas").integer(1)
+                : 0;
+        return new ReplicaSet(Metadata.name(set), template(set, Map.of()), replicas, failing);
+    }
+
+    Pod pod(Field pod) {
+        String name = Metadata.name(pod);
+        String namespace = Metadata.namespace(pod);
+        Field status = pod.get("status");
+        String nodeName = pod.get("spec").get("nodeName").textIfAny();
+        String phase = status.get("phase").text("");
+        Instant createdAt = Metadata.createdAt(pod);
+        Instant scheduledAt = nodeName == null ? null : createdAt;
+        boolean unschedulable = false;
+        boolean ready = false;
+        for (Field condition : status.get("conditions").items()) {
+            String type = condition.get("type").text("");
+            boolean holds = condition.get("status").text("").equals("True");
+            if (type.equals(Condition.READY)) {
+                ready = holds;
+            } else if (type.equals("PodScheduled") && nodeName == null) {
+                unschedulable = !holds && condition.get("reason").text("").equals("Unschedulable");
+            } else if (type.equals("PodScheduled") && holds) {
+                scheduledAt =
+                        requireNonNullElse(condition.get("lastTransitionTime").instant(), createdAt);
+            }
+        }
+        Owner owner = Metadata.controller(pod);
+        if (nodeName != null
+                && Metadata.annotations(pod).get("kubernetes.io/config.mirror").isSet()) {
+            owner = new Owner(Owner.NODE, nodeName);
+        }
+        return new Pod(
+                name,
+                Metadata.uid(pod, namespace + "/" + name),
+                shapes.read(pod, namespace, Metadata.labels(pod), name),
+                owner == null ? null : shapes.share(owner),
+                annotations(pod),
+                nodeName == null ? null : shapes.share(nodeName),
+                status.get("nominatedNodeName").textIfAny(),
+                unschedulable,
+                phase.equals("Running"),
+                ready,
+                phase.equals("Succeeded") || phase.equals("Failed"),
+                gracePeriod(pod),
+                createdAt,
+                scheduledAt,
+                status.get("startTime").instant(),
+                Metadata.deletedAt(pod));
+    }
+
+    DaemonSet daemonSet(Field set) {
+        PodShape shape = template(set, Map.of());
+        var tolerations = new LinkedHashSet<>(shape.tolerations());
+        tolerations.addAll(OF_EVERY_DAEMON);
+        if (set.get("spec").get("template").get("spec").get("hostNetwork").isTrue()) {
+            tolerations.add(nodeCondition("network-unavailable", Taint.Effect.NO_SCHEDULE));
+        }
+        return new DaemonSet(Metadata.name(set), shape.withTolerations(List.copyOf(tolerations)));
+    }
+
+    /** The shape of a workload's pods, which get these labels from their controller. */
+    PodShape template(Field workload, Map<String, String> addedLabels) {
+        Field template = workload.get("spec").get("template");
+        var labels = new TreeMap<>(addedLabels);
+        labels.putAll(Metadata.labels(template));
+        return shapes.read(template, Metadata.namespace(workload), Collections.unmodifiableMap(labels), null);
+    }
+
+    static Map<String, String> annotations(Field pod) {
+        Field all = Metadata.annotations(pod);
+        var kept = new HashMap<String, String>();
+        for (String key : Pod.ANNOTATIONS) {
+            String value = all.get(key).text();
+            if (value != null) kept.put(key, value);
+        }
+        return Map.copyOf(kept);
+    }
+
+    static Duration gracePeriod(Field pod) {
+        long seconds =
+                pod.get("spec").get("terminationGracePeriodSeconds").json().asLong(DEFAULT_GRACE.toSeconds());
+        if (!pod.get("spec").get("terminationGracePeriodSeconds").isSet() || seconds == DEFAULT_GRACE.toSeconds())
+            return DEFAULT_GRACE;
+        return Duration.ofSeconds(Math.max(0, Math.min(seconds, Integer.MAX_VALUE)));
+    }
+
+    private static Toleration nodeCondition(String name, Taint.Effect effect) {
+        return new Toleration("node.kubernetes.io/" + name, null, effect);
+    }
+}

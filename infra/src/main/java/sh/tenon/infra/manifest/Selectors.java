@@ -1,0 +1,82 @@
+package sh.tenon.infra.manifest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.NodeTerm;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Requirement.Operator;
+import sh.tenon.core.cluster.Selector;
+import sh.tenon.core.cluster.Taint;
+
+/** Requirements, label selectors, node selector terms and taints, wherever they stand. */
+final class Selectors {
+    static final List<String> OPERATORS = List.of("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte");
+    static final List<String> EFFECTS =
+            Arrays.stream(Taint.Effect.values()).map(Taint.Effect::spelling).toList();
+
+    private static final List<String> SELECTOR_FIELDS = List.of("matchLabels", "matchExpressions");
+    private static final List<String> TERM_FIELDS = List.of("matchExpressions", "matchFields");
+
+    private Selectors() {}
+
+    static Requirement requirement(Field field) {
+        field.get("operator").requiredText();
+        String spelling = field.get("operator").oneOf("Exists", OPERATORS);
+        Operator operator = switch (spelling) {
+            case "In" -> Operator.IN;
+            case "NotIn" -> Operator.NOT_IN;
+            case "DoesNotExist" -> Operator.DOES_NOT_EXIST;
+            case "Gt" -> Operator.GT;
+            case "Lt" -> Operator.LT;
+            case "Gte" -> Operator.GTE;
+            case "Lte" -> Operator.LTE;
+            default -> Operator.EXISTS;
+        };
+        return new Requirement(
+                field.get("key").requiredText(),
+                operator,
+                field.get("values").texts(),
+                field.get("minValues").integer(0));
+    }
+
+    static Selector selector(Field field) {
+        if (!field.isSet()) return Selector.NOTHING;
+        field.expectOnly(SELECTOR_FIELDS);
+        var requirements =
+                new ArrayList<>(Selector.of(field.get("matchLabels").textMap()).requirements());
+        requirements.addAll(field.get("matchExpressions").map(Selectors::requirement));
+        return new Selector(List.copyOf(requirements));
+    }
+
+    static NodeTerm nodeTerm(Field field) {
+        field.expectOnly(TERM_FIELDS);
+        return new NodeTerm(
+                field.get("matchExpressions").map(Selectors::requirement),
+                field.get("matchFields").map(Selectors::requirement));
+    }
+
+    /** A selector that is there and has no terms matches no node, which takes one empty term to say. */
+    static List<NodeTerm> nodeSelector(Field field) {
+        List<NodeTerm> terms = field.get("nodeSelectorTerms").map(Selectors::nodeTerm);
+        return field.isSet() && terms.isEmpty() ? List.of(NodeTerm.of()) : terms;
+    }
+
+    static Taint taint(Field field) {
+        return new Taint(
+                field.get("key").text(""),
+                field.get("value").text(""),
+                requireNonNullElse(effect(field.get("effect")), Taint.Effect.NO_SCHEDULE));
+    }
+
+    static Taint.@Nullable Effect effect(Field field) {
+        String spelling = field.oneOf("", EFFECTS);
+        for (Taint.Effect effect : Taint.Effect.values()) {
+            if (effect.spelling().equals(spelling)) return effect;
+        }
+        return null;
+    }
+}

@@ -1,0 +1,39 @@
+package sh.tenon.infra.manifest;
+
+import java.util.IdentityHashMap;
+import tools.jackson.databind.JsonNode;
+
+/** A file's name, and the line of every key and list item that was parsed from it. */
+final class Source {
+    private final String name;
+    private final IdentityHashMap<JsonNode, int[]> lines = new IdentityHashMap<>();
+
+    Source(String name) {
+        this.name = name;
+    }
+
+    String name() {
+        return name;
+    }
+
+    /** The lines are in the order of the container's children. */
+    void record(JsonNode container, int[] childLines) {
+        lines.put(container, childLines);
+    }
+
+    /** 0 if unknown. */
+    int lineOf(JsonNode list, int index) {
+        int[] known = lines.get(list);
+        return known == null || index >= known.length ? 0 : known[index];
+    }
+
+    /** 0 if unknown. */
+    int lineOf(JsonNode mapping, String key) {
+        int index = 0;
+        for (String candidate : mapping.propertyNames()) {
+            if (candidate.equals(key)) return lineOf(mapping, index);
+            index++;
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,172 @@
+package sh.tenon.infra.manifest;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import sh.tenon.core.Digest;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+
+/** Reads the workloads of a set of files, as their controllers would turn them into pods. */
+final class WorkloadReader {
+    static final int MOST_PODS = 500_000;
+
+    /** Those whose pods' names are fixed come first, and so keep them. */
+    static final List<String> KINDS =
+            List.of(Workload.POD, Owner.STATEFUL_SET, Owner.DEPLOYMENT, Owner.REPLICA_SET, Owner.JOB);
+
+    private static final List<String> SPEC_FIELDS = ShapeReader.words("""
+            activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode completions managedBy manualSelector
+            maxFailedIndexes minReadySeconds ordinals parallelism paused persistentVolumeClaimRetentionPolicy podFailurePolicy
+            podManagementPolicy podReplacementPolicy progressDeadlineSeconds replicas revisionHistoryLimit selector serviceName
+            strategy successPolicy suspend template ttlSecondsAfterFinished updateStrategy volumeClaimTemplates""");
+
+    private final PodReader pods;
+    private final StorageReader storage;
+
+    WorkloadReader(PodReader pods, StorageReader storage) {
+        this.pods = pods;
+        this.storage = storage;
+    }
+
+    /** As in the output of {@code kubectl get all}, an object whose controller is there too is counted only through it. */
+    List<Workload> read(Function<String, List<Field>> objectsOfKind) {
+        var read = new LinkedHashMap<Field, Workload>();
+        var controllers = new HashSet<String>();
+        for (String kind : KINDS) {
+            var objects = new ArrayList<>(objectsOfKind.apply(kind));
+            objects.sort(Comparator.comparing(Metadata::namespace).thenComparing(Metadata::name));
+            for (Field object : objects) {
+                Workload workload = kind.equals(Workload.POD) ? barePod(object) : controller(kind, object);
+                read.put(object, workload);
+                controllers.add(kind + " " + workload.key());
+            }
+        }
+        var workloads = new ArrayList<Workload>();
+        var names = new HashSet<String>();
+        read.forEach((object, workload) -> {
+            Owner owner = Metadata.controller(object);
+            Pod pod = workload.template();
+            boolean counted = owner != null
+                    && (controllers.contains(owner.kind() + " " + workload.namespace() + "/" + owner.name())
+                            || (owner.kind().equals(Owner.REPLICA_SET)
+                                    && controllers.contains(Owner.DEPLOYMENT + " " + pod.workload())));
+            if (counted || !pod.movable()) return;
+            if (names.size() + (long) workload.replicas() > MOST_PODS) {
+                object.get("spec")
+                        .get(workload.kind().equals(Owner.JOB) ? "parallelism" : "replicas")
+                        .error("brings the files to more than the limit of " + MOST_PODS + " pods; lower it");
+            } else {
+                workloads.add(withFreeNames(workload, names, object));
+            }
+        });
+        return workloads;
+    }
+
+    /** Two kinds may share a name, and their pods may not. */
+    private static Workload withFreeNames(Workload workload, Set<String> taken, Field object) {
+        Workload named = workload;
+        for (int index = 0; index < named.replicas(); index++) {
+            if (taken.contains(named.namespace() + "/" + named.podName(index))) {
+                named = named.startingAt(named.firstIndex() + index + 1);
+                index = -1;
+            }
+        }
+        for (int index = 0; index < named.replicas(); index++)
+            taken.add(named.namespace() + "/" + named.podName(index));
+        if (named.firstIndex() != workload.firstIndex()) {
+            object.get("metadata")
+                    .get("name")
+                    .warn("is shared with another workload, so these pods are numbered from " + named.firstIndex());
+        }
+        return named;
+    }
+
+    /** A pod that was saved from a cluster is planned afresh, wherever it ran. */
+    private Workload barePod(Field object) {
+        Pod saved = pods.pod(object);
+        PodShape shape = object.get("status").hasContent() ? saved.shape() : pinned(saved.shape(), object);
+        Pod pod = Pod.builder(saved.name(), shape)
+                .owner(saved.owner())
+                .annotations(saved.annotations())
+                .gracePeriod(saved.gracePeriod())
+                .finished(saved.finished())
+                .deletedAt(saved.deletedAt())
+                .build();
+        return new Workload(Workload.POD, pod.name(), 1, pod, 0, ephemeralVolumes(object));
+    }
+
+    private Workload controller(String kind, Field object) {
+        String name = Metadata.name(object);
+        Field spec = object.get("spec");
+        Field template = spec.get("template");
+        spec.expectOnly(SPEC_FIELDS);
+        // Stands in for the controller's hash of the template: rules can tell revisions apart by it, and here there is
+        // one.
+        String revision = Digest.of(Metadata.namespace(object) + "/" + name, 10);
+        Map<String, String> labels = switch (kind) {
+            case Owner.DEPLOYMENT -> Map.of("pod-template-hash", revision);
+            case Owner.STATEFUL_SET -> Map.of("controller-revision-hash", name + "-" + revision);
+            case Owner.JOB -> Map.of("job-name", name, "batch.kubernetes.io/job-name", name);
+            default -> Map.of();
+        };
+        PodShape shape = pinned(pods.template(object, labels), template);
+        Owner owner = kind.equals(Owner.DEPLOYMENT)
+                ? new Owner(Owner.REPLICA_SET, name + "-" + shape.labels().get("pod-template-hash"))
+                : new Owner(kind, name);
+        Pod pod = Pod.builder(name, shape)
+                .owner(owner)
+                .annotations(PodReader.annotations(template))
+                .gracePeriod(PodReader.gracePeriod(template))
+                .build();
+        var claims = new ArrayList<>(ephemeralVolumes(template));
+        claims.addAll(spec.get("volumeClaimTemplates")
+                .map(claim -> new Workload.ClaimTemplate(Metadata.name(claim), false, storage.inFiles(claim))));
+        int replicas = kind.equals(Owner.JOB)
+                ? parallelism(object)
+                : spec.get("replicas").integer(1, 0, Integer.MAX_VALUE);
+        return new Workload(
+                kind,
+                name,
+                replicas,
+                pod,
+                spec.get("ordinals").get("start").integer(0, 0, 1_000_000_000),
+                List.copyOf(claims));
+    }
+
+    private static int parallelism(Field job) {
+        Field spec = job.get("spec");
+        boolean ended = ClusterObjects.conditions(job).stream()
+                .anyMatch(condition ->
+                        condition.isTrue() && Set.of("Complete", "Failed").contains(condition.type()));
+        if (ended || spec.get("suspend").isTrue()) return 0;
+        return Math.min(
+                spec.get("parallelism").integer(1, 0, Integer.MAX_VALUE),
+                spec.get("completions").integer(Integer.MAX_VALUE, 0, Integer.MAX_VALUE));
+    }
+
+    private static PodShape pinned(PodShape shape, Field pod) {
+        String node = pod.get("spec").get("nodeName").textIfAny();
+        if (node == null) return shape;
+        return shape.withUnsupported(
+                Stream.concat(shape.unsupported().stream(), Stream.of("spec.nodeName, which pins it to " + node))
+                        .toList());
+    }
+
+    private List<Workload.ClaimTemplate> ephemeralVolumes(Field pod) {
+        return pod.get("spec").get("volumes").items().stream()
+                .filter(volume -> volume.get("ephemeral").isSet())
+                .map(volume -> new Workload.ClaimTemplate(
+                        volume.get("name").requiredText(),
+                        true,
+                        storage.inFiles(volume.get("ephemeral").get("volumeClaimTemplate"))))
+                .toList();
+    }
+}
