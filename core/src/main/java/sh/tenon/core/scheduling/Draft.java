@@ -24,8 +24,4 @@ final class Draft {
         company.add(seat.stance().terms.quotas);
         Amounts.add(load, seat.request(), 1);
     }
-
-    static double cost(List<Draft> drafts) {
-        return drafts.stream().mapToDouble(draft -> draft.quote.cost()).sum();
-    }
 }

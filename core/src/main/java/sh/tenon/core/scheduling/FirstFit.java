@@ -15,7 +15,7 @@ import sh.tenon.core.cluster.Pod;
 /**
  * Places pods one at a time under every rule, as Karpenter's packing rule does: largest first, on a host, else on the new
  * node with the fewest pods that some type can still hold, else on a node of its own. Price decides nothing here but
- * which of equal pools opens a node. What it settles (hosts, domains, preferences) the repacking keeps.
+ * which of equal pools opens a node. What it settles (hosts, domains, preferences) the the {@link Repacker} keeps.
  */
 final class FirstFit {
     /** Where a pod can go: a host, or a stance and a quote for a node that is open already or is not yet. */
@@ -44,6 +44,7 @@ final class FirstFit {
     private final List<Berth> open;
     private final Map<Group, Integer> unplaced = new LinkedHashMap<>();
     private final boolean reservations;
+    private int seated;
     // Hosts and drafts before these two can take no more pods of the group and terms that were tried last.
     private int firstBerth;
     private int firstDraft;
@@ -243,7 +244,7 @@ final class FirstFit {
             if (from < firstDraft) from = drafts.indexOf(draft);
         }
         ledger.take(draft.quote);
-        draft.seat(new Seat(pod, onNode.stance(), group.request));
+        draft.seat(new Seat(pod, seated++, onNode.stance(), group.request));
         reorder(draft, from);
         rulebook.count(group, axis -> axis.perNode() ? null : onNode.stance().domain(axis));
     }

@@ -10,10 +10,18 @@ import java.util.List;
  */
 record Home(Menu menu, boolean specialised) {
     /** By pool weight, then ordinary types before metal and accelerated ones, then reserved, spot and on-demand. */
-    static final Comparator<Home> TIER = Comparator.<Home>comparingInt(
-                    home -> -home.menu.lane.pool().weight())
+    static final Comparator<Home> TIER = Comparator.<Home>comparingInt(home -> -home.weight())
             .thenComparing(Home::specialised)
             .thenComparing(home -> home.menu.lane.shelf.capacityType);
+
+    int weight() {
+        return menu.lane.pool().weight();
+    }
+
+    /** The like home on the lane's menu among these, which allows all that this one does. */
+    Home widened(List<Menu> menus) {
+        return new Home(menus.get(menu.lane.number).like(menu, specialised), specialised);
+    }
 
     /** The homes that the menus give a request, best tier first. */
     static List<Home> of(List<Menu> menus, long[] request) {

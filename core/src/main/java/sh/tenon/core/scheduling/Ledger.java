@@ -59,6 +59,31 @@ final class Ledger {
         return menu.quote(load, offer -> lane.within(offer, account.left) && inStock(lane.shelf.offers[offer]));
     }
 
+    /** Whether one more node of this quote is allowed. */
+    boolean allows(Quote quote) {
+        Account account = accounts[quote.lane().number];
+        return account.nodesLeft > 0
+                && Amounts.fits(quote.charge(), account.left)
+                && quote.cost() <= budget + ROUNDING
+                && inStock(quote.first());
+    }
+
+    /** The first tier of the homes in which a node for the request is allowed; empty if there is none. */
+    List<Home> bestHomes(List<Home> homes, long[] request) {
+        for (int from = 0; from < homes.size(); ) {
+            List<Home> tier = Home.tierAt(homes, from);
+            for (Home home : tier) {
+                if (unbounded(home.menu().lane) || quote(home.menu(), request, null) != null) return tier;
+            }
+            from += tier.size();
+        }
+        return List.of();
+    }
+
+    private boolean unbounded(Lane lane) {
+        return lane.limited.isEmpty() && accounts[lane.number].nodesLeft > 0 && Double.isInfinite(budget);
+    }
+
     private boolean inStock(Shelf.Offer offer) {
         Offering.Reservation reservation = offer.choice().offering().reservation();
         return reservation == null || reserved.getOrDefault(reservation.id(), 0) < reservation.available();

@@ -63,6 +63,12 @@ final class Menu {
         return ordinary;
     }
 
+    /** These offers with another menu's breadth. */
+    Menu like(Menu other, boolean specialised) {
+        Menu menu = specialised ? this : ordinary();
+        return menu.breadth == other.breadth ? menu : lane.menu(menu.offers, other.breadth);
+    }
+
     private BitSet common(BitSet others) {
         BitSet both = (BitSet) offers.clone();
         both.and(others);

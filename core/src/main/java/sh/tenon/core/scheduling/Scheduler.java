@@ -9,6 +9,9 @@ import sh.tenon.core.cluster.Pod;
 
 /** Plans nodes for pods. The same problem, with its lists in any order, gives the same plan. */
 public final class Scheduler {
+    /** Where a limit or the budget keeps pods out, what repacking saves may let more in, and those are repacked too. */
+    private static final int MOST_ROUNDS = 4;
+
     private Scheduler() {}
 
     public static Plan solve(Problem problem) {
@@ -22,7 +25,13 @@ public final class Scheduler {
      * @param outOfTime once it is true the search stops, and the best valid plan so far is returned
      */
     public static Plan solve(Problem problem, BooleanSupplier outOfTime) {
-        return firstFit(problem);
+        if (problem.pods().isEmpty()) return Plan.EMPTY;
+        FirstFit fit = fit(new Market(problem));
+        var effort = new Effort(outOfTime);
+        for (int round = 0; round < MOST_ROUNDS; round++) {
+            if (!fit.resumeWith(Repacker.repack(fit.market, fit.drafts, effort))) break;
+        }
+        return plan(fit);
     }
 
     /** The plan of Karpenter's packing rule, which ignores price, with the cheapest type for each node. */
