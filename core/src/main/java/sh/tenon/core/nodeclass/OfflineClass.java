@@ -17,6 +17,8 @@ public final class OfflineClass {
     /** Of a /16. */
     private static final int FREE_ADDRESSES = 65_531;
 
+    private static final String MADE_UP_GROUP = "sg-offline";
+
     private OfflineClass() {}
 
     /** Not ready only if the class's alias has no images for this version of Kubernetes. */
@@ -29,7 +31,7 @@ public final class OfflineClass {
                         .map(zone -> new ResolvedClass.Subnet(
                                 "subnet-" + zone.getKey(), zone.getKey(), zone.getValue(), FREE_ADDRESSES))
                         .toList())
-                .securityGroups(List.of(new ResolvedClass.SecurityGroup("sg-offline", "offline")))
+                .securityGroups(securityGroups(spec))
                 .images(refusal.isPresent() ? List.of() : types.images())
                 .placementGroupId(
                         types.placementGroup() == null
@@ -61,6 +63,15 @@ public final class OfflineClass {
                         ? null
                         : new NodeTypes.PlacementGroup(requireNonNullElse(group.id(), "pg-offline"), "spread"),
                 spec.kubelet().clusterDns().stream().limit(1).anyMatch(address -> address.contains(":")));
+    }
+
+    private static List<ResolvedClass.SecurityGroup> securityGroups(NodeClass spec) {
+        List<ResolvedClass.SecurityGroup> groups = spec.securityGroupTerms().stream()
+                .map(term -> requireNonNullElse(term.id(), MADE_UP_GROUP))
+                .distinct()
+                .map(id -> new ResolvedClass.SecurityGroup(id, id))
+                .toList();
+        return groups.isEmpty() ? List.of(new ResolvedClass.SecurityGroup(MADE_UP_GROUP, MADE_UP_GROUP)) : groups;
     }
 
     private static List<ResolvedClass.Image> images(NodeClass spec, String kubernetesVersion) {

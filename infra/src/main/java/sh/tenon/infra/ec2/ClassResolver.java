@@ -101,28 +101,43 @@ final class ClassResolver {
                 .fingerprint(fingerprint);
 
         String reference = spec.launchTemplate();
+        List<NodeType> types;
         if (reference == null) {
-            select(question, spec, false, resolved, findings);
+            types = select(question, spec, false, resolved, findings);
         } else {
-            findings.take(ResolvedClass.VALIDATION_SUCCEEDED, () -> {
-                OwnTemplate own = OwnTemplate.find(aws, reference);
-                fingerprint.put(
-                        "launchTemplateVersion",
-                        Fingerprint.digest(
-                                List.of(own.version().id(), own.version().version())));
-                select(
-                        question,
-                        own.asClass(spec),
-                        own.hasImage(),
-                        resolved.ownTemplate(own.version()).fingerprint(fingerprint),
-                        findings);
-                return own;
-            });
+            types = findings.take(ResolvedClass.VALIDATION_SUCCEEDED, () -> {
+                        OwnTemplate own = OwnTemplate.find(aws, reference);
+                        fingerprint.put(
+                                "launchTemplateVersion",
+                                Fingerprint.digest(List.of(
+                                        own.version().id(), own.version().version())));
+                        return select(
+                                question,
+                                own.asClass(spec),
+                                own.hasImage(),
+                                resolved.ownTemplate(own.version()).fingerprint(fingerprint),
+                                findings);
+                    })
+                    .orElse(List.of());
         }
-        return resolved.conditions(findings.conditions()).build();
+        ResolvedClass built = resolved.conditions(findings.conditions()).build();
+        // The builder would wrap the types anew, and callers index them by identity.
+        return new ResolvedClass(
+                built.spec(),
+                built.subnets(),
+                built.securityGroups(),
+                built.images(),
+                built.reservations(),
+                built.placementGroupId(),
+                built.instanceProfile(),
+                built.ownTemplate(),
+                built.conditions(),
+                types,
+                built.fingerprint());
     }
 
-    private void select(
+    /** Fills in what the selectors find, and returns the types; none unless all is well. */
+    private List<NodeType> select(
             Question question,
             NodeClass spec,
             boolean templateHasImage,
@@ -130,62 +145,62 @@ final class ClassResolver {
             Findings findings) {
         EksCluster cluster = question.cluster();
         SelectorTerm groupTerm = spec.placementGroup();
-        try (var together = new Together()) {
-            var foundImages = together.start(() -> images(spec, cluster.version()));
-            var foundSubnets =
-                    together.start(() -> subnets.get(spec.subnetTerms(), () -> selectors.subnets(spec.subnetTerms())));
-            var foundGroups = together.start(() -> securityGroups(spec));
-            var foundProfile = together.start(() -> profile(spec, cluster, question.mayCreate()));
-            var foundReservations = together.start(() -> selectors.reservations(spec.reservationTerms()));
-            var foundDevices = together.start(() -> selectors.sized(spec.blockDevices()));
-            var catalog = together.start(catalogs);
+        var together = new Together();
+        var foundImages = together.add(() -> images(spec, cluster.version()));
+        var foundSubnets =
+                together.add(() -> subnets.get(spec.subnetTerms(), () -> selectors.subnets(spec.subnetTerms())));
+        var foundGroups = together.add(() -> securityGroups(spec));
+        var foundProfile = together.add(() -> profile(spec, cluster, question.mayCreate()));
+        var foundReservations = together.add(() -> selectors.reservations(spec.reservationTerms()));
+        var foundDevices = together.add(() -> selectors.sized(spec.blockDevices()));
+        var catalog = together.add(catalogs);
+        together.run();
 
-            NodeTypes.PlacementGroup group = groupTerm == null
-                    ? null
-                    : findings.take(ResolvedClass.PLACEMENT_GROUP_READY, () -> selectors.placementGroup(groupTerm))
-                            .orElse(null);
-            UserDataCheck.fault(new UserData(spec, cluster.access(), question.clusterDns()), null)
-                    .ifPresent(fault -> findings.fail(
-                            ResolvedClass.VALIDATION_SUCCEEDED, "UserDataInvalid", "spec.userData: " + fault));
-            List<BlockDevice> devices = findings.take(ResolvedClass.VALIDATION_SUCCEEDED, foundDevices)
-                    .orElse(List.of());
-            ResolvedClass found = resolved.images(
-                            findings.take(ResolvedClass.AMIS_READY, foundImages).orElse(List.of()))
-                    .subnets(findings.take(ResolvedClass.SUBNETS_READY, foundSubnets)
-                            .orElse(List.of()))
-                    .securityGroups(findings.take(ResolvedClass.SECURITY_GROUPS_READY, foundGroups)
-                            .orElse(List.of()))
-                    .instanceProfile(findings.take(ResolvedClass.INSTANCE_PROFILE_READY, foundProfile)
-                            .orElse(null))
-                    .reservations(findings.take(ResolvedClass.RESERVATIONS_READY, foundReservations)
-                            .orElse(List.of()))
-                    .placementGroupId(group == null ? null : group.id())
-                    .build();
-            if (findings.anyFailed()) return;
+        NodeTypes.PlacementGroup group = groupTerm == null
+                ? null
+                : findings.take(ResolvedClass.PLACEMENT_GROUP_READY, () -> selectors.placementGroup(groupTerm))
+                        .orElse(null);
+        UserDataCheck.fault(new UserData(spec, cluster.access(), question.clusterDns()), null)
+                .ifPresent(fault -> findings.fail(
+                        ResolvedClass.VALIDATION_SUCCEEDED, "UserDataInvalid", "spec.userData: " + fault));
+        List<BlockDevice> devices =
+                findings.take(ResolvedClass.VALIDATION_SUCCEEDED, foundDevices).orElse(List.of());
+        ResolvedClass found = resolved.images(
+                        findings.take(ResolvedClass.AMIS_READY, foundImages).orElse(List.of()))
+                .subnets(
+                        findings.take(ResolvedClass.SUBNETS_READY, foundSubnets).orElse(List.of()))
+                .securityGroups(findings.take(ResolvedClass.SECURITY_GROUPS_READY, foundGroups)
+                        .orElse(List.of()))
+                .instanceProfile(findings.take(ResolvedClass.INSTANCE_PROFILE_READY, foundProfile)
+                        .orElse(null))
+                .reservations(findings.take(ResolvedClass.RESERVATIONS_READY, foundReservations)
+                        .orElse(List.of()))
+                .placementGroupId(group == null ? null : group.id())
+                .build();
+        if (findings.anyFailed()) return List.of();
 
-            var zoneIds = new TreeMap<String, String>();
-            found.subnets().forEach(subnet -> zoneIds.put(subnet.zone(), subnet.zoneId()));
-            List<ResolvedClass.Image> toBoot = templateHasImage
-                    ? found.images().stream().map(ClassResolver::leftToTemplate).toList()
-                    : found.images();
-            List<NodeType> types = types(
-                    new NodeTypes(
-                            spec.withBlockDevices(devices),
-                            zoneIds,
-                            toBoot,
-                            found.reservations(),
-                            group,
-                            cluster.access().ipv6()),
-                    catalog.get());
-            resolved.types(types);
-            if (types.isEmpty()) {
-                findings.fail(
-                        ResolvedClass.VALIDATION_SUCCEEDED,
-                        "NoInstanceTypes",
-                        "No instance type in " + zoneIds.keySet()
-                                + " suits the class's AMIs, kubelet, networkInterfaces and cpuOptions together; loosen one of them");
-            }
+        var zoneIds = new TreeMap<String, String>();
+        found.subnets().forEach(subnet -> zoneIds.put(subnet.zone(), subnet.zoneId()));
+        List<ResolvedClass.Image> toBoot = templateHasImage
+                ? found.images().stream().map(ClassResolver::leftToTemplate).toList()
+                : found.images();
+        List<NodeType> types = types(
+                new NodeTypes(
+                        spec.withBlockDevices(devices),
+                        zoneIds,
+                        toBoot,
+                        found.reservations(),
+                        group,
+                        cluster.access().ipv6()),
+                catalog.get());
+        if (types.isEmpty()) {
+            findings.fail(
+                    ResolvedClass.VALIDATION_SUCCEEDED,
+                    "NoInstanceTypes",
+                    "No instance type in " + zoneIds.keySet()
+                            + " suits the class's AMIs, kubelet, networkInterfaces and cpuOptions together; loosen one of them");
         }
+        return types;
     }
 
     private static ResolvedClass.Image leftToTemplate(ResolvedClass.Image image) {

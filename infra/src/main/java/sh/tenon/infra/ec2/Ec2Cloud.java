@@ -94,12 +94,12 @@ public final class Ec2Cloud implements Cloud {
 
     @Override
     public List<Instance> instances() {
-        return instances.all(clusterId());
+        return instances.all();
     }
 
     @Override
     public List<Instance> instances(Collection<String> ids) {
-        return ids.isEmpty() ? List.of() : instances.withIds(clusterId(), ids);
+        return instances.withIds(ids);
     }
 
     @Override
@@ -185,11 +185,6 @@ public final class Ec2Cloud implements Cloud {
         } catch (NotReady e) {
             return Optional.of(String.valueOf(e.getMessage()));
         }
-    }
-
-    /** Null once the cluster is gone, when all that bore its name count. */
-    private @Nullable String clusterId() {
-        return describe().map(EksCluster::id).orElse(null);
     }
 
     private EksCluster cluster() {

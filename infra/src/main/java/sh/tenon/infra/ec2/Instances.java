@@ -18,8 +18,6 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.fleet.InstanceBuilder;
@@ -47,23 +45,23 @@ record Instances(AwsClients aws, Ownership owner) {
     private static final int MAX_TERMINATE_CALLS = 60;
 
     /** Ids go in a filter and not in {@code InstanceIds}, where one that EC2 does not know would fail the call. */
-    List<Instance> withIds(@Nullable String clusterId, Collection<String> ids) {
+    List<Instance> withIds(Collection<String> ids) {
         return Together.map(
                         batches(ids, IDS_A_FILTER),
-                        batch -> describe(clusterId, filter("instance-id", batch.toArray(String[]::new))))
+                        batch -> describe(filter("instance-id", batch.toArray(String[]::new))))
                 .stream()
                 .flatMap(List::stream)
                 .map(Instances::model)
                 .toList();
     }
 
-    /** @param clusterId null for those of any cluster of this name */
-    List<Instance> all(@Nullable String clusterId) {
-        return describe(clusterId).stream().map(Instances::model).toList();
+    /** Those of any cluster that has had this name. */
+    List<Instance> all() {
+        return describe().stream().map(Instances::model).toList();
     }
 
     Set<String> profilesInUse() {
-        return describe(null).stream()
+        return describe().stream()
                 .filter(found ->
                         found.iamInstanceProfile() != null && found.state().name() != InstanceStateName.TERMINATED)
                 .map(found ->
@@ -148,10 +146,8 @@ record Instances(AwsClients aws, Ownership owner) {
                 .find();
     }
 
-    private List<software.amazon.awssdk.services.ec2.model.Instance> describe(
-            @Nullable String clusterId, Filter... more) {
+    private List<software.amazon.awssdk.services.ec2.model.Instance> describe(Filter... more) {
         List<Filter> filters = owner.filters();
-        if (clusterId != null) filters.add(filter("tag:" + Keys.CLUSTER_ID_TAG, clusterId));
         filters.addAll(List.of(more));
         var request = DescribeInstancesRequest.builder()
                 .filters(filters)

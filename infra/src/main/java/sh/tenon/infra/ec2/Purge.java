@@ -32,7 +32,7 @@ public final class Purge {
     /** @param keepClusterId that of a cluster that has the name now, whose things are left out; null to list all */
     public Leftovers list(@Nullable String keepClusterId) {
         return new Leftovers(
-                instances.all(null).stream()
+                instances.all().stream()
                         .filter(instance -> instance.state() != Instance.Lifecycle.TERMINATED
                                 && instance.state() != Instance.Lifecycle.SHUTTING_DOWN)
                         .filter(instance -> !instance.tag(Keys.CLUSTER_ID_TAG).equals(keepClusterId))

@@ -1,48 +1,45 @@
 package sh.tenon.infra.ec2;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import sh.tenon.infra.SideBySide;
 
-/** Runs blocking calls side by side. No thread outlives {@link #close}, so none is frozen with the function. */
-final class Together implements AutoCloseable {
-    private static final int WIDTH = 10;
-
-    private final ExecutorService threads = Executors.newFixedThreadPool(WIDTH);
-    private final List<CompletableFuture<?>> started = new ArrayList<>();
+/** Calls with results, made side by side. */
+final class Together {
+    private final List<Runnable> calls = new ArrayList<>();
 
     /** The results in order. The first failure is thrown once all calls have ended. */
     static <T, R> List<R> map(List<T> items, Function<T, R> call) {
-        if (items.size() <= 1) return items.stream().map(call).toList();
-        try (var together = new Together()) {
-            List<Supplier<R>> results = items.stream()
-                    .map(item -> together.start(() -> call.apply(item)))
-                    .toList();
-            return results.stream().map(Supplier::get).toList();
-        }
+        var results = new AtomicReferenceArray<R>(items.size());
+        SideBySide.each(
+                IntStream.range(0, items.size()).boxed().toList(), i -> results.set(i, call.apply(items.get(i))));
+        return IntStream.range(0, items.size()).mapToObj(results::get).toList();
     }
 
-    /** The result waits for the call, and throws what it threw. */
-    <R> Supplier<R> start(Supplier<R> call) {
-        CompletableFuture<R> future = CompletableFuture.supplyAsync(call, threads);
-        started.add(future);
-        return () -> {
+    /** After {@link #run}, the result gives what the call returned or throws what it threw. */
+    <R> Supplier<R> add(Supplier<R> call) {
+        var outcome = new AtomicReference<Supplier<R>>();
+        calls.add(() -> {
             try {
-                return future.join();
-            } catch (CompletionException e) {
-                throw e.getCause() instanceof RuntimeException cause ? cause : e;
+                R result = call.get();
+                outcome.set(() -> result);
+            } catch (RuntimeException e) {
+                outcome.set(() -> {
+                    throw e;
+                });
             }
-        };
+        });
+        return () -> requireNonNull(outcome.get(), "The call has not been run").get();
     }
 
-    @Override
-    public void close() {
-        started.forEach(future -> future.handle((result, failure) -> true).join());
-        threads.shutdown();
+    void run() {
+        SideBySide.each(calls, Runnable::run);
     }
 }

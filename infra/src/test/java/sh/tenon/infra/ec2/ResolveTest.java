@@ -1,0 +1,197 @@
+package sh.tenon.infra.ec2;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static sh.tenon.infra.ec2.Account.CLASS;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.fleet.LaunchTemplate;
+import sh.tenon.core.nodeclass.BlockDevice;
+import sh.tenon.core.nodeclass.BlockDeviceBuilder;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.core.nodeclass.SelectorTermBuilder;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.infra.aws.ScriptedAws;
+import sh.tenon.infra.aws.ScriptedAws.Answer;
+
+class ResolveTest {
+    private final Account account = new Account();
+    private final ScriptedAws aws = account.aws;
+
+    @Test
+    void offersOnlyTypesThatHaveAnImageInZonesThatHaveASubnet() {
+        ResolvedClass resolved = account.resolve(CLASS);
+        assertThat(resolved.fault()).isEmpty();
+        assertThat(resolved.subnets()).extracting(ResolvedClass.Subnet::id).containsExactly("subnet-b", "subnet-a");
+        assertThat(resolved.types())
+                .extracting(NodeType::name)
+                .containsExactly("c5n.18xlarge", "m5.large", "m5.xlarge", "m5a.large");
+        assertThat(resolved.types().get(1).offerings())
+                .extracting(Offering::zone)
+                .containsOnly("us-east-1a", "us-east-1b");
+        assertThat(aws.calls("CreateInstanceProfile").get(0).parameters())
+                .containsEntry("Path", "/tenon/tenon/us-east-1/prod/")
+                .containsEntry("InstanceProfileName", resolved.instanceProfile());
+    }
+
+    @Test
+    void aWarmLookUpMakesNoCallAndALaterOneKeepsTheSameTypes() {
+        List<NodeType> types = account.resolve(CLASS).types();
+        int calls = aws.calls().size();
+        account.now = account.now.plusSeconds(15);
+        account.resolve(CLASS);
+        assertThat(aws.calls()).hasSize(calls);
+        account.now = account.now.plusSeconds(45);
+        assertThat(account.resolve(CLASS).types()).isSameAs(types);
+        assertThat(aws.calls("DescribeSubnets")).hasSize(2);
+    }
+
+    @Test
+    void createsNothingWhereItMayNot() {
+        assertThat(account.cloud.resolve(CLASS, null, false).instanceProfile()).startsWith("tenon-");
+        assertThat(aws.calls()).allMatch(call -> call.action().matches("(Describe|Get).*"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        ",AccessEntryMissing,--principal-arn arn:aws:iam::123456789012:role/path/node",
+        "EC2,AccessEntryForAutoMode,Auto Mode",
+        "STANDARD,AccessEntryWrongType,EC2_LINUX"
+    })
+    void aRoleThatCannotJoinIsNotReady(String type, String reason, String words) {
+        account.accessEntry(type);
+        assertThat(fault(CLASS, reason)).contains(words);
+        assertThat(aws.calls("CreateInstanceProfile")).isEmpty();
+    }
+
+    @Test
+    void becomesReadySoonAfterTheEntryIsAdded() {
+        account.accessEntry(null);
+        fault(CLASS, "AccessEntryMissing");
+        account.accessEntry("EC2_LINUX");
+        account.now = account.now.plusSeconds(5);
+        assertThat(account.resolve(CLASS).fault()).isEmpty();
+    }
+
+    @Test
+    void asksForNoEntryWhereOnlyTheConfigMapCounts() {
+        account.cluster("1.34", "CONFIG_MAP", "'serviceIpv4Cidr':'172.20.0.0/16'");
+        account.accessEntry(null);
+        assertThat(account.resolve(CLASS).fault()).isEmpty();
+    }
+
+    @Test
+    void aDenialIsAConditionAndAnOutageIsThrown() {
+        aws.on("AddRoleToInstanceProfile", Answer.iamError(403, "AccessDenied"));
+        assertThat(fault(CLASS, "RoleNotPassable")).contains("role/path/node");
+        aws.on("DescribeSubnets", Answer.TIMEOUT);
+        assertThatThrownBy(() -> account.coldCloud().resolve(CLASS, null, true))
+                .isInstanceOf(PortFailure.class)
+                .hasMessageContaining("ec2:DescribeSubnets");
+    }
+
+    @Test
+    void aTermWantsAllItsTags() {
+        SelectorTerm both = SelectorTermBuilder.builder()
+                .tags(Map.of("discovery", "*", "tier", "*"))
+                .build();
+        assertThat(fault(CLASS.withSubnetTerms(List.of(both)), "SubnetsNotFound"))
+                .contains("tier=*");
+    }
+
+    @Test
+    void aNameFindsTheNewestUndeprecatedImageOfEachArchitectureAmongTrustedOwners() {
+        aws.on(
+                "DescribeImages",
+                Answer.ec2("<imagesSet>" + Account.image("ami-old", "x86_64", "2026-01-01", "2028-01-01")
+                        + Account.image("ami-good", "x86_64", "2026-06-01", "2028-01-01")
+                        + Account.image("ami-withdrawn", "x86_64", "2026-11-01", "2026-11-02")
+                        + Account.image("ami-arm", "arm64", "2025-01-01", "2026-01-01") + "</imagesSet>"));
+        ResolvedClass resolved = account.resolve(CLASS.withAmiTerms(
+                List.of(SelectorTermBuilder.builder().name("golden-*").build())));
+        assertThat(resolved.images()).extracting(ResolvedClass.Image::id).containsExactly("ami-good", "ami-arm");
+        assertThat(aws.calls("DescribeImages").get(0).matching("Owner.*")).containsExactly("self", "amazon");
+    }
+
+    @Test
+    void aVolumeTakesItsSizeFromItsSnapshotAndMayNotBeSmaller() {
+        aws.on(
+                "DescribeSnapshots",
+                Answer.ec2(
+                        "<snapshotSet><item><status>completed</status><volumeSize>100</volumeSize></item></snapshotSet>"));
+        BlockDevice device = BlockDeviceBuilder.builder()
+                .deviceName("/dev/xvda")
+                .snapshotId("snap-1")
+                .build();
+        assertThat(account.resolve(CLASS.withBlockDevices(List.of(device)))
+                        .types()
+                        .get(0)
+                        .capacity()
+                        .get(Resources.EPHEMERAL_STORAGE))
+                .isEqualTo(100 * Resources.GIB);
+        assertThat(fault(CLASS.withBlockDevices(List.of(device.withSizeGib(50))), "VolumeTooSmall"))
+                .contains("50", "100");
+    }
+
+    @Test
+    void oversizedUserDataIsKnownBeforeAnyLaunch() {
+        assertThat(fault(CLASS.withUserData("#!/bin/bash\n" + "#".repeat(16_000)), "UserDataInvalid"))
+                .contains("16 KB");
+    }
+
+    @Test
+    void aUsersTemplateIsUsedAsItIsAndANewVersionChangesTheFingerprint() {
+        var version = new AtomicInteger(3);
+        aws.on(
+                        "DescribeLaunchTemplateVersions",
+                        call -> Answer.ec2(
+                                "<launchTemplateVersionSet><item><launchTemplateId>lt-own</launchTemplateId><versionNumber>"
+                                        + version.get()
+                                        + "</versionNumber><launchTemplateData><imageId>ami-1</imageId><iamInstanceProfile><name>mine</name></iamInstanceProfile></launchTemplateData></item></launchTemplateVersionSet>"))
+                .on(
+                        "GetInstanceProfile",
+                        Answer.iam(
+                                "GetInstanceProfile",
+                                "<InstanceProfile><Roles><member>" + Account.ROLE
+                                        + "</member></Roles></InstanceProfile>"));
+        NodeClass spec = CLASS.withLaunchTemplate("golden:$Latest");
+        ResolvedClass resolved = account.resolve(spec);
+        assertThat(resolved.types())
+                .isNotEmpty()
+                .allMatch(type ->
+                        type.imageId().isEmpty() && type.labels().get(Keys.ARCH).equals("amd64"));
+        assertThat(resolved.spec().ignoredFields()).anyMatch(note -> note.startsWith("spec.role has no effect"));
+        assertThat(account.cloud.templates(resolved, null, Account.BOOT, Account.choices(resolved, "m5.large")))
+                .containsExactly(new LaunchTemplate("lt-own", "3"));
+        assertThat(aws.calls()).allMatch(call -> call.action().matches("(Describe|Get).*"));
+        version.set(4);
+        assertThat(account.coldCloud().resolve(spec, null, true).fingerprint().get("launchTemplateVersion"))
+                .isNotEqualTo(resolved.fingerprint().get("launchTemplateVersion"));
+    }
+
+    @Test
+    void onlyNotFoundMeansThatTheClusterIsGone() {
+        aws.on("DescribeCluster", Answer.json(403, "{'__type':'AccessDeniedException'}"));
+        assertThatThrownBy(account.cloud::controlPlane).isInstanceOf(PortFailure.class);
+        aws.on("DescribeCluster", Answer.json(404, "{'__type':'ResourceNotFoundException'}"));
+        assertThat(account.cloud.controlPlane()).isEmpty();
+    }
+
+    private String fault(NodeClass spec, String reason) {
+        ResolvedClass resolved = account.resolve(spec);
+        assertThat(resolved.types()).isEmpty();
+        assertThat(resolved.fault().orElseThrow().reason()).isEqualTo(reason);
+        return resolved.fault().orElseThrow().message();
+    }
+}
