@@ -1,0 +1,278 @@
+package sh.tenon.infra.kubernetes;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.port.ClassStatus;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.port.PoolStatus;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.SideBySide;
+import sh.tenon.infra.manifest.ClusterObjects;
+import sh.tenon.infra.manifest.DefinitionReader;
+import sh.tenon.infra.manifest.PodReader;
+import sh.tenon.infra.manifest.StorageReader;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A real API server. Keep one for each cluster: what it has read makes the next read cheap. */
+public final class KubernetesCluster implements Cluster, AutoCloseable {
+    private static final String UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed";
+    /** A reader remembers each shape that it has seen, so it is replaced after this many objects. */
+    private static final int READER_LIFETIME = 200_000;
+
+    private final KubeApi api;
+    private final PodWrites podWrites;
+    private final EventLog events;
+    private final List<Mirror<?>> mirrors = new ArrayList<>();
+    private final Mirror<JsonNode> pools;
+    private final Mirror<JsonNode> classes;
+    private final Mirror<Node> nodes;
+    private final Mirror<Pod> pods;
+    private final Mirror<DaemonSet> daemonSets;
+    private final Mirror<Optional<ReplicaSet>> replicaSets;
+    private final Mirror<PodBudget> budgets;
+    private final Mirror<JsonNode> volumeClaims;
+    private final Mirror<JsonNode> volumes;
+    private final Mirror<JsonNode> storageClasses;
+    private final Mirror<JsonNode> csiNodes;
+    private final Mirror<JsonNode> namespaces;
+    private final Mirror<JsonNode> attachments;
+
+    private PodReader reader = new PodReader();
+    private int readerUses;
+    private volatile @Nullable Listed listed;
+
+    /** Pools and classes as the server last gave them, statuses included. */
+    private record Listed(List<JsonNode> pools, List<JsonNode> classes) {}
+
+    public KubernetesCluster(KubeApi api, InstantSource clock) {
+        this.api = api;
+        podWrites = new PodWrites(api);
+        events = new EventLog(api, clock);
+        pools = mirror(Paths.POOLS, json -> json);
+        classes = mirror(Paths.CLASSES, json -> json);
+        nodes = mirror(Paths.NODES, ClusterObjects::node);
+        pods = mirror(KubeApi.with(Paths.PODS, "fieldSelector", UNFINISHED), json -> read(PodReader::pod, json));
+        daemonSets = mirror("/apis/apps/v1/daemonsets", json -> read(PodReader::daemonSet, json));
+        replicaSets = mirror(
+                "/apis/apps/v1/replicasets",
+                json -> json.at("/spec/replicas").asInt(1) == 0
+                        ? Optional.empty()
+                        : Optional.of(read(PodReader::replicaSet, json)));
+        budgets = mirror("/apis/policy/v1/poddisruptionbudgets", ClusterObjects::podBudget);
+        volumeClaims = mirror("/api/v1/persistentvolumeclaims", json -> json);
+        volumes = mirror("/api/v1/persistentvolumes", json -> json);
+        storageClasses = mirror("/apis/storage.k8s.io/v1/storageclasses", json -> json);
+        csiNodes = mirror("/apis/storage.k8s.io/v1/csinodes", json -> json);
+        namespaces = mirror("/api/v1/namespaces", json -> json);
+        attachments = mirror("/apis/storage.k8s.io/v1/volumeattachments", json -> json.path("spec"));
+    }
+
+    /** Runs the list parser and the pod reader, with no call to anything, so that a snapshot holds them compiled. */
+    public static void prime() {
+        String pod = """
+                {"metadata": {"name": "a", "namespace": "b", "uid": "c", "resourceVersion": "1", "labels": {"app": "a"},
+                   "creationTimestamp": "2026-01-01T00:00:00Z", "managedFields": [{"fieldsV1": {"f:spec": {}}}]},
+                 "spec": {"containers": [{"name": "a", "resources": {"requests": {"cpu": "250m", "memory": "1Gi"}}}],
+                   "tolerations": [{"key": "a", "operator": "Exists"}]},
+                 "status": {"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False"}]}}""";
+        String list = "{\"metadata\": {}, \"items\": [" + String.join(",", Collections.nCopies(2000, pod)) + "]}";
+        var page = new Reply("GET", 200, list.getBytes(UTF_8));
+        ListPage.read(page, metadata -> false, new PodReader()::pod);
+        ListPage.read(page, metadata -> true, object -> {});
+    }
+
+    /** How many objects are held from earlier reads. */
+    public int cachedObjects() {
+        return mirrors.stream().mapToInt(Mirror::size).sum();
+    }
+
+    @Override
+    public Definitions definitions() {
+        Listed now = list();
+        return DefinitionReader.read(now.pools(), now.classes());
+    }
+
+    @Override
+    public List<Node> nodes() {
+        return nodes.read();
+    }
+
+    @Override
+    public Optional<Node> node(String name) {
+        return api.find(Paths.node(name)).map(ClusterObjects::node);
+    }
+
+    @Override
+    public List<Pod> pods() {
+        return pods.read();
+    }
+
+    @Override
+    public List<Pod> podsOn(String nodeName) {
+        String path = KubeApi.with(Paths.PODS, "fieldSelector", "spec.nodeName=" + nodeName + "," + UNFINISHED);
+        return new Mirror<>(api, path, new PodReader()::pod).read();
+    }
+
+    @Override
+    public List<DaemonSet> daemonSets() {
+        return daemonSets.read();
+    }
+
+    @Override
+    public List<ReplicaSet> replicaSets() {
+        return replicaSets.read().stream().flatMap(Optional::stream).toList();
+    }
+
+    @Override
+    public List<PodBudget> podBudgets() {
+        return budgets.read();
+    }
+
+    @Override
+    public Storage storage() {
+        List<JsonNode> claims = volumeClaims.read();
+        if (claims.isEmpty()) return StorageReader.read(claims, List.of(), List.of(), csiNodes.read());
+        return StorageReader.read(claims, volumes.read(), storageClasses.read(), csiNodes.read());
+    }
+
+    @Override
+    public Map<String, Map<String, String>> namespaceLabels() {
+        return ClusterObjects.namespaceLabels(namespaces.read());
+    }
+
+    @Override
+    public Optional<String> clusterDns() {
+        return api.find("/api/v1/namespaces/kube-system/services/kube-dns")
+                .map(service -> service.at("/spec/clusterIP").asString(""))
+                .filter(address -> !address.isEmpty() && !address.equals("None"));
+    }
+
+    @Override
+    public Map<String, Set<String>> attachedVolumes() {
+        var byNode = new TreeMap<String, Set<String>>();
+        for (JsonNode spec : attachments.read()) {
+            String volume = spec.at("/source/persistentVolumeName").asString("");
+            if (!volume.isEmpty())
+                byNode.computeIfAbsent(spec.path("nodeName").asString(""), node -> new TreeSet<>())
+                        .add(volume);
+        }
+        return byNode;
+    }
+
+    @Override
+    public Optional<Node> update(Node before, Node after) {
+        JsonNode stored = NodePatch.keepsTimedTaint(before, after)
+                ? api.find(Paths.node(before.name())).orElseGet(KubeApi::object)
+                : KubeApi.object();
+        Reply reply = api.merge(Paths.node(before.name()), NodePatch.between(before, after, stored.at("/spec/taints")));
+        return reply.conflict() || reply.notFound() ? Optional.empty() : Optional.of(ClusterObjects.node(reply.json()));
+    }
+
+    @Override
+    public void delete(Node node) {
+        Reply reply = api.delete(Paths.node(node.name()), PodWrites.onlyIfUid(node.uid()));
+        if (!PodWrites.gone(reply)) reply.orThrow();
+    }
+
+    @Override
+    public void nominate(List<Pod> pods, String nodeName) {
+        podWrites.nominate(pods, nodeName);
+    }
+
+    @Override
+    public Map<String, String> evict(List<Pod> pods) {
+        return podWrites.evict(pods);
+    }
+
+    @Override
+    public void delete(List<Pod> pods, Duration gracePeriod) {
+        podWrites.delete(pods, gracePeriod);
+    }
+
+    /** Compares with what {@link #definitions} has just read, so a pass that changes no status makes no call here. */
+    @Override
+    public void report(List<PoolStatus> poolStatuses, List<ClassStatus> classStatuses) {
+        Listed held = listed;
+        Listed now = held == null ? list() : held;
+        listed = null;
+        var patches = new ArrayList<Map.Entry<String, ObjectNode>>();
+        for (PoolStatus pool : poolStatuses) {
+            StatusPatch.of(pool, status(now.pools(), pool.name()))
+                    .ifPresent(patch -> patches.add(Map.entry(Paths.POOLS + "/" + pool.name(), patch)));
+        }
+        for (ClassStatus nodeClass : classStatuses) {
+            StatusPatch.of(nodeClass, status(now.classes(), nodeClass.name()))
+                    .ifPresent(patch -> patches.add(Map.entry(Paths.CLASSES + "/" + nodeClass.name(), patch)));
+        }
+        SideBySide.each(patches, patch -> {
+            Reply reply = api.merge(patch.getKey() + "/status", patch.getValue());
+            if (!reply.notFound()) reply.orThrow();
+        });
+    }
+
+    @Override
+    public void record(List<ClusterEvent> happened) {
+        events.record(happened);
+    }
+
+    @Override
+    public void close() {
+        api.close();
+    }
+
+    private Listed list() {
+        try {
+            var now = new Listed(pools.read(), classes.read());
+            listed = now;
+            return now;
+        } catch (PortFailure e) {
+            if (e.kind() != PortFailure.Kind.REFUSED) throw e;
+            throw new PortFailure(
+                    e.kind(), e.getMessage() + ". If the v1 CRDs are missing, `tenon connect` installs them", e);
+        }
+    }
+
+    private static JsonNode status(List<JsonNode> objects, String name) {
+        return objects.stream()
+                .filter(object -> object.at("/metadata/name").asString("").equals(name))
+                .map(object -> object.path("status"))
+                .findFirst()
+                .orElseGet(KubeApi::object);
+    }
+
+    private synchronized <T> T read(BiFunction<PodReader, JsonNode, T> method, JsonNode json) {
+        if (++readerUses > READER_LIFETIME) {
+            reader = new PodReader();
+            readerUses = 0;
+        }
+        return method.apply(reader, json);
+    }
+
+    private <T> Mirror<T> mirror(String path, Function<JsonNode, T> toModel) {
+        var mirror = new Mirror<>(api, path, toModel);
+        mirrors.add(mirror);
+        return mirror;
+    }
+}

@@ -1,0 +1,161 @@
+package sh.tenon.infra.kubernetes;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.resource.Resources;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * One collection, as it was at the last read, which makes the next read cheap and never stands in for it.
+ *
+ * <p>A small collection is listed again, and only the objects whose resource version has changed are parsed. A large one
+ * is caught up: a consistent list of one item gives the revision that the cluster has reached, and a watch from the last
+ * read runs until an event or a bookmark at or past that revision proves that nothing before it is missing. Without that
+ * proof, as after a 410, the collection is listed. The proof can take a second or two to come, which is why small
+ * collections do not wait for it.
+ */
+final class Mirror<T> {
+    /** About what can be listed in the time that a bookmark takes. */
+    private static final long LARGE_BYTES = 24 * Resources.MIB;
+
+    private static final String PAGE_SIZE = "500";
+    /** The API server sends a bookmark two seconds before a watch times out, and none on a shorter watch than this. */
+    private static final Duration WATCH = Duration.ofSeconds(3);
+
+    private record Held<T>(String resourceVersion, T value) {}
+
+    private final KubeApi api;
+    private final String path;
+    private final Function<JsonNode, T> reader;
+    private final long largeBytes;
+
+    /** By uid. */
+    private Map<String, Held<T>> objects = Map.of();
+    /** What {@link #objects} is complete up to; 0 if the next read must list. */
+    private long revision;
+
+    private volatile int size;
+
+    Mirror(KubeApi api, String path, Function<JsonNode, T> reader) {
+        this(api, path, reader, LARGE_BYTES);
+    }
+
+    Mirror(KubeApi api, String path, Function<JsonNode, T> reader, long largeBytes) {
+        this.api = api;
+        this.path = path;
+        this.reader = reader;
+        this.largeBytes = largeBytes;
+    }
+
+    synchronized List<T> read() {
+        long from = revision;
+        // A read that fails leaves nothing to catch up from: the server may be another cluster's by the next one.
+        revision = 0;
+        if (from == 0 || !catchUp(from)) list();
+        size = objects.size();
+        return objects.values().stream().map(Held::value).toList();
+    }
+
+    int size() {
+        return size;
+    }
+
+    private void list() {
+        // A page token expires when etcd is compacted. The second try is quicker, as little is left to parse.
+        if (listOnce()) return;
+        if (!listOnce()) {
+            throw new PortFailure(
+                    PortFailure.Kind.UNREACHABLE,
+                    "Kubernetes GET " + path + ": the list expired twice before its last page");
+        }
+    }
+
+    private boolean listOnce() {
+        var found = new LinkedHashMap<String, Held<T>>();
+        String first = KubeApi.with(path, "limit", PAGE_SIZE);
+        long bytes = 0;
+        ListPage page = null;
+        do {
+            Reply reply = api.get(page == null ? first : KubeApi.with(first, "continue", page.next()));
+            if (reply.code() == 410) return false;
+            bytes += reply.body().length;
+            page = ListPage.read(reply, metadata -> carryOver(metadata, found), object -> hold(object, found));
+        } while (!page.next().isEmpty());
+        objects = found;
+        revision = bytes >= largeBytes ? number(page.resourceVersion()) : 0;
+        return true;
+    }
+
+    private boolean carryOver(JsonNode metadata, Map<String, Held<T>> found) {
+        Held<T> held = objects.get(uid(metadata));
+        if (held == null || !held.resourceVersion().equals(version(metadata))) return false;
+        found.put(uid(metadata), held);
+        return true;
+    }
+
+    private void hold(JsonNode object, Map<String, Held<T>> into) {
+        JsonNode metadata = object.path("metadata");
+        into.put(uid(metadata), new Held<>(version(metadata), reader.apply(object)));
+    }
+
+    private boolean catchUp(long from) {
+        // Without the selector, which could make the server look through everything for its one item.
+        Reply probe = api.get(KubeApi.with(path.split("\\?", 2)[0], "limit", "1"));
+        var sample = new ArrayList<JsonNode>();
+        ListPage head = ListPage.read(probe, sample::add, object -> {});
+        long target = number(head.resourceVersion());
+        if (target < from || !sample.stream().allMatch(metadata -> plausible(metadata, from))) return false;
+        var reached = new AtomicLong(from);
+        if (target > from) {
+            String watch = KubeApi.with(path, "watch", "true")
+                    + "&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%d"
+                            .formatted(WATCH.toSeconds(), from);
+            boolean ended =
+                    api.watch(watch, event -> !apply(event, reached) || reached.get() >= target, WATCH.plusSeconds(1));
+            if (!ended || reached.get() < target) return false;
+        }
+        revision = reached.get();
+        return true;
+    }
+
+    /** An object that is held must not be older on the server, as it is once etcd has been restored. */
+    private boolean plausible(JsonNode metadata, long from) {
+        Held<T> held = objects.get(uid(metadata));
+        return held == null
+                || number(version(metadata)) > from
+                || held.resourceVersion().equals(version(metadata));
+    }
+
+    /** False for an error, such as a 410. */
+    private boolean apply(JsonNode event, AtomicLong reached) {
+        JsonNode metadata = event.path("object").path("metadata");
+        switch (event.path("type").asString("")) {
+            case "ADDED", "MODIFIED" -> hold(event.path("object"), objects);
+            case "DELETED" -> objects.remove(uid(metadata));
+            case "BOOKMARK" -> {}
+            default -> {
+                return false;
+            }
+        }
+        reached.accumulateAndGet(number(version(metadata)), Math::max);
+        return true;
+    }
+
+    private static String uid(JsonNode metadata) {
+        return metadata.path("uid").asString("");
+    }
+
+    private static String version(JsonNode metadata) {
+        return metadata.path("resourceVersion").asString("");
+    }
+
+    private static long number(String resourceVersion) {
+        return resourceVersion.matches("\\d{1,18}") ? Long.parseLong(resourceVersion) : 0;
+    }
+}
