@@ -3,7 +3,6 @@ package sh.tenon.core.launch;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -23,18 +22,18 @@ import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Launch;
 import sh.tenon.core.state.Outage;
 import sh.tenon.core.state.PodRef;
-import sh.tenon.core.state.PoolHealth;
 
 /** Turns what EC2 said of launches into claims with instances, outages and back-offs. */
 final class LaunchOutcomes {
     private final Pass pass;
     private final Snapshot snapshot;
     private final List<Change> changes = new ArrayList<>();
-    private final Map<String, PoolHealth> health = new HashMap<>();
+    private final HealthTally health;
 
     LaunchOutcomes(Pass pass) {
         this.pass = pass;
         this.snapshot = pass.snapshot();
+        this.health = new HealthTally(snapshot.state());
     }
 
     /** No earlier call had this token, so a refusal is the whole story too. */
@@ -72,8 +71,7 @@ final class LaunchOutcomes {
         }
         FleetErrors meaning = FleetErrors.of(launch, errors, !instances.isEmpty(), pass.now());
         meaning.outages().forEach(change::put);
-        PoolHealth before = health.computeIfAbsent(launch.pool(), snapshot.state()::health);
-        PoolHealth after = instances.isEmpty() ? before : before.withFailures(0);
+        if (!instances.isEmpty()) change.put(health.update(launch.pool(), known -> known.withFailures(0)));
         if (!unfilled.isEmpty()) {
             String cause = meaning.fault()
                     .or(() -> meaning.outages().stream().map(Outage::message).findFirst())
@@ -81,14 +79,13 @@ final class LaunchOutcomes {
             // Without an outage the same request would be planned again at once, so the pool has to wait instead.
             if (instances.isEmpty()
                     && (meaning.fault().isPresent() || meaning.outages().isEmpty())) {
-                after = before.afterFailure(snapshot.setupOf(launch.pool()), cause, pass.now());
+                change.put(health.update(
+                        launch.pool(),
+                        known -> known.afterFailure(snapshot.setupOf(launch.pool()), cause, pass.now())));
             }
             drop(launch, List.copyOf(unfilled), cause, errors, change);
         }
-        if (!after.equals(before)) {
-            health.put(launch.pool(), after);
-            change.put(after);
-        }
+
         changes.add(change);
     }
 

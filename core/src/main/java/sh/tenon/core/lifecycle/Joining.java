@@ -7,7 +7,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,6 +18,7 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.launch.Claims;
 import sh.tenon.core.launch.Demand;
+import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
@@ -42,11 +42,12 @@ public final class Joining {
     private final Snapshot snapshot;
     private final Room room;
     private final List<Change> changes = new ArrayList<>();
-    private final Map<String, PoolHealth> health = new HashMap<>();
+    private final HealthTally health;
 
     private Joining(Pass pass, Snapshot snapshot) {
         this.pass = pass;
         this.snapshot = snapshot;
+        this.health = new HealthTally(snapshot.state());
         this.room = Room.of(snapshot, Demand.of(snapshot));
     }
 
@@ -145,8 +146,7 @@ public final class Joining {
                 .nodeName(node.name())
                 .registeredAt(pass.now())
                 .build();
-        PoolHealth joined = health.compute(
-                claim.pool(), (pool, known) -> (known == null ? snapshot.state().health(pool) : known).afterJoin(true));
+        PoolHealth joined = health.update(claim.pool(), known -> known.afterJoin(true));
         change.put(joined)
                 .audit(AuditRecord.about(
                         List.of(next),

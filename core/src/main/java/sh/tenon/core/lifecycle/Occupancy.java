@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -14,6 +13,7 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.launch.Demand;
+import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Snapshot;
@@ -35,30 +35,28 @@ public final class Occupancy {
         boolean anySeats = claims.stream().anyMatch(claim -> !claim.seats().isEmpty());
         Map<String, List<Pod>> seated =
                 anySeats ? Room.of(snapshot, Demand.of(snapshot)).seated() : Map.of();
-        var health = new HashMap<String, PoolHealth>();
+        var health = new HealthTally(snapshot.state());
         var changes = new ArrayList<Change>();
         for (Claim claim : claims) {
             if (snapshot.nodeOf(claim).isEmpty()) continue;
             var change = new Change();
             Claim next = withPods(claim, snapshot);
-            PoolHealth before = health.computeIfAbsent(claim.pool(), snapshot.state()::health);
-            PoolHealth after =
-                    next.served() && !claim.served() && !claim.seats().isEmpty() ? before.afterUsefulNode() : before;
+            if (next.served() && !claim.served() && !claim.seats().isEmpty())
+                change.put(health.update(claim.pool(), PoolHealth::afterUsefulNode));
             List<Pod> waiting = seated.getOrDefault(claim.name(), List.of());
             if (seatsLapse(claim, waiting, snapshot.now())) {
                 next = next.withSeats(List.of());
                 if (!next.served() && stillWanted(claim, waiting, snapshot)) {
                     String error = "node %s was bought for pods that were not bound to it".formatted(claim.hostName());
-                    after = before.afterFruitlessNode(
-                            snapshot.setupOf(claim.pool()), error, claim.createdAt(), snapshot.now());
+                    change.put(health.update(
+                            claim.pool(),
+                            known -> known.afterFruitlessNode(
+                                    snapshot.setupOf(claim.pool()), error, claim.createdAt(), snapshot.now())));
                     change.audit(
                             AuditRecord.about(List.of(claim), AuditRecord.Kind.WARNING, "fruitless", "The " + error));
                 }
             }
-            if (!after.equals(before)) {
-                health.put(claim.pool(), after);
-                change.put(after);
-            }
+
             if (!next.equals(claim)) changes.add(change.put(next));
         }
         return changes;

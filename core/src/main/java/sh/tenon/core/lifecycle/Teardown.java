@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +24,6 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
-import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.Termination;
 
 /** The step that ends drained nodes: waits for volumes, terminates, sees the instance gone, and only then lets go. */
@@ -128,7 +126,7 @@ public final class Teardown {
         Map<String, Instance> listed =
                 listed(pass, claims.stream().map(Claim::instanceId).toList());
         var landings = new Landings(snapshot);
-        var health = new HashMap<String, PoolHealth>();
+
         var changes = new ArrayList<Change>();
         BooleanSupplier late = pass.timer(Duration.ofSeconds(1));
         for (Claim claim : claims) {
@@ -147,15 +145,7 @@ public final class Teardown {
                             .pods(landings.of(claim))
                             .choice(Claims.option(claim))
                             .hourlyCostChange(-claim.hourlyCost()));
-            if (termination.cause() == Termination.Cause.INSTANCE_GONE && claim.registeredAt() == null) {
-                String error = "instance %s died before it joined; a volume's KMS key that may not be used does that"
-                        .formatted(claim.instanceId());
-                change.put(health.compute(
-                        claim.pool(),
-                        (pool, known) -> (known == null ? snapshot.state().health(pool) : known)
-                                .afterFruitlessNode(snapshot.setupOf(pool), error, claim.createdAt(), pass.now())
-                                .afterJoin(false)));
-            }
+
             changes.add(change);
         }
         pass.ledger().commit(changes);

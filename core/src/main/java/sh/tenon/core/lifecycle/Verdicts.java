@@ -4,13 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import sh.tenon.core.GoDuration;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Supplies;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Snapshot;
@@ -26,10 +25,11 @@ public final class Verdicts {
     private static final Duration INITIALIZES_WITHIN = Duration.ofMinutes(15);
 
     private final Snapshot snapshot;
-    private final Map<String, PoolHealth> health = new HashMap<>();
+    private final HealthTally health;
 
     private Verdicts(Snapshot snapshot) {
         this.snapshot = snapshot;
+        this.health = new HealthTally(snapshot.state());
     }
 
     public static List<Change> of(Snapshot snapshot) {
@@ -50,7 +50,7 @@ public final class Verdicts {
                     "the cluster is being disconnected from Tenon",
                     now,
                     drainBy));
-        if (claim.terminating()) return Optional.empty();
+        if (claim.termination() != null) return diedStarting(claim, claim.termination());
         Node node = snapshot.nodeOf(claim).orElse(null);
         if (node == null ? claim.registeredAt() != null : node.deletedAt() != null) {
             return Optional.of(Terminations.start(claim, Termination.Cause.NODE_DELETED, "its Node was deleted", now));
@@ -89,14 +89,31 @@ public final class Verdicts {
                                 .formatted(node.name(), GoDuration.format(INITIALIZES_WITHIN), lack)));
     }
 
+    /** Counted before its pods are planned again, and once: with no node to drain, it is marked drained here. */
+    private Optional<Change> diedStarting(Claim claim, Termination termination) {
+        boolean died = termination.cause() == Termination.Cause.INSTANCE_GONE && termination.drainedAt() == null;
+        if (!died
+                || claim.registeredAt() != null
+                || claim.launchId().isEmpty()
+                || snapshot.nodeOf(claim).isPresent()) return Optional.empty();
+        String reason =
+                "instance %s died before it joined, as one does whose volume has a KMS key that Tenon may not use"
+                        .formatted(claim.instanceId());
+        return Optional.of(new Change()
+                .put(claim.withTermination(termination.withDrainedAt(snapshot.now())))
+                .put(fruitless(claim, reason)));
+    }
+
     private Change failed(Claim claim, Termination.Cause cause, String reason) {
-        Change change = Terminations.start(claim, cause, reason, snapshot.now());
-        PoolHealth before = health.computeIfAbsent(claim.pool(), snapshot.state()::health);
-        PoolHealth after =
-                before.afterFruitlessNode(snapshot.setupOf(claim.pool()), reason, claim.createdAt(), snapshot.now());
-        if (cause == Termination.Cause.NEVER_REGISTERED) after = after.afterJoin(false);
-        health.put(claim.pool(), after);
-        return change.put(after);
+        return Terminations.start(claim, cause, reason, snapshot.now()).put(fruitless(claim, reason));
+    }
+
+    private PoolHealth fruitless(Claim claim, String reason) {
+        return health.update(claim.pool(), known -> {
+            PoolHealth counted =
+                    known.afterFruitlessNode(snapshot.setupOf(claim.pool()), reason, claim.createdAt(), snapshot.now());
+            return claim.registeredAt() == null ? counted.afterJoin(false) : counted;
+        });
     }
 
     /** A pool that has become invalid still exists, and keeps its nodes. */

@@ -1,0 +1,236 @@
+package sh.tenon.lab.reconcile;
+
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static sh.tenon.core.catalog.CapacityType.ON_DEMAND;
+import static sh.tenon.core.catalog.CapacityType.SPOT;
+import static sh.tenon.lab.sim.Ec2.ANY;
+
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Launch;
+import sh.tenon.core.state.Outage;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+class LaunchFailureTest {
+    private final World world = Worlds.withPool(SPOT, ON_DEMAND);
+    private final Workload web = Workload.deployment("web", 1, 500, 512);
+
+    @ParameterizedTest
+    @ValueSource(strings = {"crash before", "crash after", "timeout after"})
+    void launchesOnceWhateverHappensAroundTheCall(String fault) {
+        world.ec2().lagReads(ofMinutes(2));
+        switch (fault) {
+            case "crash before" -> world.calls().crashBefore("Cloud.launch");
+            case "crash after" -> world.calls().crashAfter("Cloud.launch");
+            default -> world.calls().timeOutAfter("Cloud.launch");
+        }
+        world.kube().apply(web);
+
+        world.settle();
+        world.run(ofMinutes(20));
+
+        assertThat(world.ec2().launched()).hasSize(1);
+        assertThat(world.claims())
+                .extracting(Claim::instanceId)
+                .containsExactly(world.ec2().launched().get(0).id());
+        assertThat(world.table().items(Launch.class)).isEmpty();
+    }
+
+    @Test
+    void launchesOnceWhenEveryMessageComesTwice() {
+        world.deliverMessages(() -> List.of(Duration.ZERO, Duration.ofMillis(700)));
+        world.kube().apply(web);
+
+        world.settle();
+
+        assertThat(world.ec2().launched()).hasSize(1);
+    }
+
+    @Test
+    void asksForNothingElseWhileAnOutcomeIsUnknown() {
+        world.calls().timeOutAfter("Cloud.launch");
+        world.ec2().lagReads(ofMinutes(3));
+        world.kube().apply(web);
+        world.runUntil(
+                "the first call", ofSeconds(30), () -> !world.ec2().requests().isEmpty());
+        world.calls().fail("Cloud.launch", PortFailure.Kind.THROTTLED);
+
+        world.settle();
+
+        assertThat(world.ec2().requests())
+                .extracting(FleetRequest::clientToken)
+                .containsOnly(world.ec2().requests().get(0).clientToken());
+        assertThat(world.ec2().launched()).hasSize(1);
+    }
+
+    @Test
+    void fallsBackToOnDemandWithANewTokenWhenSpotIsOutEverywhere() {
+        world.ec2().stockOut(ANY, ANY, SPOT.label());
+        world.kube().apply(web);
+
+        world.runUntil(
+                "an on-demand launch",
+                ofSeconds(10),
+                () -> !world.ec2().launched().isEmpty());
+
+        assertThat(world.ec2().launched()).extracting(Instance::capacityType).containsExactly(ON_DEMAND);
+        assertThat(world.ec2().requests()).extracting(FleetRequest::clientToken).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void buysTheRestOfAPartlyFilledLaunchElsewhere() {
+        Worlds.keepNodes(world);
+        world.ec2().stock(ANY, ANY, SPOT.label(), 4);
+        world.kube().apply(Worlds.onePerNode(Workload.deployment("web", 10, 500, 512)));
+
+        world.settle();
+
+        assertThat(world.ec2().launched())
+                .hasSize(10)
+                .filteredOn(instance -> instance.capacityType() == SPOT)
+                .hasSize(4);
+    }
+
+    @Test
+    void tellsAQuotaFromAStockOut() {
+        world.ec2().quota(SPOT, 0);
+        world.ec2().quota(ON_DEMAND, 0);
+        world.kube().apply(web);
+
+        world.run(ofSeconds(45));
+
+        assertThat(world.table().items(Outage.class)).extracting(Outage::kind).containsOnly(Outage.Kind.QUOTA);
+        assertThat(Worlds.waitingReasons(world)).singleElement().asString().contains("quota");
+    }
+
+    @Test
+    void takesThrottlingAsAPauseAndNotAsAShortage() {
+        world.ec2().failFleets(request -> world.elapsed().toSeconds() < 12, "RequestLimitExceeded");
+        world.kube().apply(web);
+
+        world.settle();
+
+        assertThat(world.ec2().launched()).extracting(Instance::capacityType).containsExactly(SPOT);
+        assertThat(world.ec2().requests()).hasSizeBetween(2, 4);
+    }
+
+    @Test
+    void fallsThroughToALighterPoolOnAnUnknownError() {
+        world.kube().apply(Defaults.pool("heavy", ON_DEMAND).withWeight(100));
+        world.ec2().failFleets(request -> request.tags().get(Keys.POOL_TAG).equals("heavy"), "SomethingNew");
+        world.kube().apply(web);
+
+        world.settle();
+
+        assertThat(world.claims()).extracting(Claim::pool).containsExactly("default");
+    }
+
+    @Test
+    void backsOffWhileItMayNotLaunchAndRecoversAfter() {
+        world.ec2().failFleets(request -> true, "UnauthorizedOperation");
+        world.kube().apply(web);
+
+        world.run(ofHours(1));
+
+        assertThat(world.ec2().requests()).hasSizeLessThan(20);
+        assertThat(world.table().items(Outage.class)).isEmpty();
+        assertThat(Worlds.waitingReasons(world)).singleElement().asString().contains("UnauthorizedOperation");
+        world.ec2().restock();
+        assertThat(world.settle()).isLessThan(ofMinutes(8));
+    }
+
+    @Test
+    void keepsNodesOutOfANearlyFullSubnet() {
+        world.ec2().subnetSize("us-east-1a", 12);
+        world.kube().apply(Workload.deployment("web", 200, 100, 128));
+
+        world.settle();
+
+        assertThat(world.ec2().launched()).extracting(Instance::zone).doesNotContain("us-east-1a");
+    }
+
+    @Test
+    void namesTheFullSubnetWhenAPodCanGoNowhereElse() {
+        world.ec2().subnetSize("us-east-1a", 1);
+        world.kube().apply(web.selecting(Keys.ZONE, "us-east-1a"));
+
+        world.run(ofMinutes(2));
+
+        assertThat(world.ec2().requests()).isEmpty();
+        assertThat(Worlds.waitingReasons(world)).singleElement().asString().contains("free addresses");
+    }
+
+    @Test
+    void probesWithOneNodeAndAlarmsWhenAnImageNeverJoins() {
+        world.ec2().releaseBrokenImage();
+        world.kube().apply(Worlds.onePerNode(Workload.deployment("web", 10, 500, 512)));
+        world.run(ofMinutes(25));
+
+        for (int minute = 0; minute < 180; minute++) {
+            assertThat(world.ec2().running()).hasSizeLessThanOrEqualTo(1);
+            world.run(ofMinutes(1));
+        }
+
+        assertThat(world.ec2().launched()).hasSizeBetween(12, 18);
+        assertThat(Worlds.alarms(world)).anyMatch(alarm -> alarm.contains("probe") && alarm.contains("did not join"));
+        world.ec2().releaseImage();
+        world.settle();
+        assertThat(world.claims()).hasSize(10);
+    }
+
+    @Test
+    void keepsAndReportsANodeThatAWebhookWillNotLetItWrite() {
+        world.kube().refuseNodeWrites(true);
+        world.kube().apply(web);
+
+        world.run(ofHours(2));
+
+        assertThat(world.ec2().launched()).hasSize(1).allMatch(Instance::alive);
+        assertThat(Worlds.alarms(world)).anyMatch(alarm -> alarm.contains("cannot be updated"));
+        world.kube().refuseNodeWrites(false);
+        world.settle();
+        assertThat(world.ec2().launched()).hasSize(1);
+    }
+
+    @Test
+    void replacesANodeThatRegistersAndNeverInitializes() {
+        var taint = new Taint("example.com/starting", "", Taint.Effect.NO_SCHEDULE);
+        world.kube()
+                .editPool("default", pool -> pool.withTemplate(pool.template().withStartupTaints(List.of(taint))));
+        world.kube()
+                .holdStartupTaintsUntil(() -> world.ec2().launched().size() > 1
+                        && world.kube().nodes().size() == 1
+                        && !world.ec2().launched().get(0).alive());
+        world.kube().apply(web);
+
+        world.settle();
+
+        assertThat(Worlds.terminationCauses(world)).containsExactly("never-initialized");
+    }
+
+    @Test
+    void backsOffWhenInstancesDieAsTheyLaunch() {
+        world.every(
+                ofSeconds(5),
+                () -> world.ec2().running().forEach(instance -> world.ec2().terminate(instance.id())));
+        world.kube().apply(web);
+
+        world.run(ofHours(1));
+
+        assertThat(world.ec2().launched()).hasSizeLessThan(16);
+    }
+}
