@@ -1,0 +1,98 @@
+package sh.tenon.cli.contract;
+
+import sh.tenon.core.state.AuditRecord;
+import org.junit.jupiter.api.BeforeEach;
+import java.util.function.BooleanSupplier;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.lab.sim.Defaults;
+import java.time.Duration;
+import sh.tenon.lab.sim.Ec2;
+import java.util.List;
+import org.junit.jupiter.api.Nested;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.port.Store;
+import sh.tenon.lab.sim.World;
+import sh.tenon.lab.sim.Workload;
+/** The contracts, on the simulator's ports. */
+class SimulatedPortsTest {
+    private final World world = new World(1, Defaults.catalog());
+
+    @BeforeEach
+    void withoutAnAutoscaler() {
+        world.deliverMessages(List::of);
+    }
+
+    @Nested
+    class OfStore extends StoreContract {
+        @Override
+        protected Store store() {
+            return world.table();
+        }
+
+        @Override
+        protected List<String> trail() {
+            return world.audit().stream().map(AuditRecord::id).toList();
+        }
+    }
+
+    @Nested
+    class OfCluster extends ClusterContract {
+        @Override
+        protected Cluster cluster() {
+            return world.kube().port();
+        }
+
+        @Override
+        protected void givenNode() {
+            world.kube().addNode(Node.builder(NODE, Resources.of(4000, Resources.GIB, 10)).build());
+        }
+
+        @Override
+        protected void givenRunningPods(int count) {
+            givenUnboundPods(count);
+        }
+
+        @Override
+        protected void givenUnboundPods(int count) {
+            world.kube().apply(Workload.barePods("app", count, 100, 64));
+            world.run(Duration.ofMinutes(1));
+        }
+
+        @Override
+        protected void givenBudget(int minAvailable) {
+            world.kube().minAvailable("app", minAvailable);
+        }
+    }
+
+    @Nested
+    class OfCloud extends CloudContract {
+        @Override
+        protected Cloud cloud() {
+            return world.connection().cloud();
+        }
+
+        @Override
+        protected Registration registration() {
+            return world.connection().registration();
+        }
+
+        @Override
+        protected NodeClass nodeClass() {
+            return Defaults.nodeClass("default");
+        }
+
+        @Override
+        protected void givenStockOut(String instanceType) {
+            world.ec2().stockOut(instanceType, Ec2.ANY, Ec2.ANY);
+        }
+
+        @Override
+        protected void await(String what, BooleanSupplier condition) {
+            world.runUntil(what, Duration.ofMinutes(5), condition);
+        }
+    }
+}
