@@ -1,27 +1,29 @@
 package sh.tenon.cli.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
-import sh.tenon.core.scheduling.Choice;
-import sh.tenon.core.port.Cloud;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.Instance;
-import java.util.stream.IntStream;
-import sh.tenon.core.Keys;
 import sh.tenon.core.fleet.LaunchTemplate;
-import java.util.List;
-import java.util.Map;
 import sh.tenon.core.nodeclass.NodeClass;
-import sh.tenon.core.catalog.Offering;
-import sh.tenon.core.port.Registration;
 import sh.tenon.core.nodeclass.ResolvedClass;
-import java.util.Set;
-import java.util.stream.Stream;
-import sh.tenon.core.cluster.Taint;
-import org.junit.jupiter.api.Test;
-import java.util.UUID;
-import static org.assertj.core.api.Assertions.assertThat;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.scheduling.Choice;
+
 /** What every {@link Cloud} promises. Its reads may lag, so the suite waits for them. */
 public abstract class CloudContract {
     private static final String TYPE = "m5.large";
@@ -43,11 +45,17 @@ public abstract class CloudContract {
         FleetRequest request = request(2, registration().cluster(), TYPE);
         FleetReply first = launch(request);
         assertThat(first.outcome()).isEqualTo(FleetReply.Outcome.ANSWERED);
-        assertThat(first.instances()).hasSize(2).allMatch(launched -> launched.instanceType().equals(TYPE) && launched.subnetId().equals(request.overrides().get(0).subnetId()));
+        assertThat(first.instances())
+                .hasSize(2)
+                .allMatch(launched -> launched.instanceType().equals(TYPE)
+                        && launched.subnetId().equals(request.overrides().get(0).subnetId()));
         launch(request);
-        FleetReply changed = launch(new FleetRequest(request.clientToken(), request.capacityType(), 3, request.overrides(), false, request.tags(), null));
+        FleetReply changed = launch(new FleetRequest(
+                request.clientToken(), request.capacityType(), 3, request.overrides(), false, request.tags(), null));
         assertThat(changed.outcome()).isEqualTo(FleetReply.Outcome.REFUSED);
-        assertThat(changed.errors()).extracting(FleetReply.Failure::code).containsExactly("IdempotentParameterMismatch");
+        assertThat(changed.errors())
+                .extracting(FleetReply.Failure::code)
+                .containsExactly("IdempotentParameterMismatch");
 
         await("the instances are listed", () -> listed(request).size() >= 2);
         assertThat(listed(request)).hasSize(2).allSatisfy(instance -> {
@@ -63,29 +71,43 @@ public abstract class CloudContract {
     void stockOutIsAnErrorInsideAnAnswerAndRepliesKeepTheirOrder() {
         givenStockOut(TYPE);
         FleetRequest hopeless = request(1, registration().cluster(), TYPE);
-        List<FleetReply> replies = cloud().launch(List.of(hopeless, request(1, registration().cluster(), TYPE, FALLBACK)));
+        List<FleetReply> replies =
+                cloud().launch(List.of(hopeless, request(1, registration().cluster(), TYPE, FALLBACK)));
         assertThat(replies).extracting(FleetReply::outcome).containsOnly(FleetReply.Outcome.ANSWERED);
         assertThat(replies.get(0).instances()).isEmpty();
         assertThat(replies.get(0).errors())
                 .extracting(error -> List.of(error.code(), error.instanceType(), error.subnetId()))
-                .containsExactly(List.of("InsufficientInstanceCapacity", TYPE, hopeless.overrides().get(0).subnetId()));
-        assertThat(replies.get(1).instances()).extracting(FleetReply.Launched::instanceType).containsExactly(FALLBACK);
+                .containsExactly(List.of(
+                        "InsufficientInstanceCapacity",
+                        TYPE,
+                        hopeless.overrides().get(0).subnetId()));
+        assertThat(replies.get(1).instances())
+                .extracting(FleetReply.Launched::instanceType)
+                .containsExactly(FALLBACK);
     }
 
     @Test
     void anotherClustersInstanceIsNotListedAndABadIdHoldsUpNoTermination() {
         String theirs = launch(request(1, "another", TYPE)).instances().get(0).instanceId();
-        String ours = launch(request(1, registration().cluster(), TYPE)).instances().get(0).instanceId();
+        String ours = launch(request(1, registration().cluster(), TYPE))
+                .instances()
+                .get(0)
+                .instanceId();
         String unknown = "i-0123456789abcdef0";
         await("the instance is listed", () -> !cloud().instances(List.of(ours)).isEmpty());
-        assertThat(cloud().instances(List.of(ours, theirs, unknown))).extracting(Instance::id).containsExactly(ours);
+        assertThat(cloud().instances(List.of(ours, theirs, unknown)))
+                .extracting(Instance::id)
+                .containsExactly(ours);
         assertThat(cloud().instances()).extracting(Instance::id).contains(ours).doesNotContain(theirs);
         assertThat(cloud().instances(List.of())).isEmpty();
         assertThat(cloud().troubles(List.of(ours, unknown))).isEmpty();
         cloud().name(ours, "a-node");
 
-        assertThat(cloud().terminate(List.of(unknown, ours))).containsExactly(Map.entry(unknown, "InvalidInstanceID.NotFound"));
-        await("the instance is listed as terminated", () -> cloud().instances(List.of(ours)).get(0).state() == Instance.Lifecycle.TERMINATED);
+        assertThat(cloud().terminate(List.of(unknown, ours)))
+                .containsExactly(Map.entry(unknown, "InvalidInstanceID.NotFound"));
+        await(
+                "the instance is listed as terminated",
+                () -> cloud().instances(List.of(ours)).get(0).state() == Instance.Lifecycle.TERMINATED);
         assertThat(cloud().instances(List.of(ours)).get(0).tag("Name")).isEqualTo("a-node");
         assertThat(cloud().terminate(List.of(ours))).isEmpty();
     }
@@ -95,7 +117,9 @@ public abstract class CloudContract {
         ResolvedClass resolved = resolved();
         List<Choice> choices = choices(resolved, TYPE);
         List<LaunchTemplate> first = cloud().templates(resolved, null, boot("a"), choices);
-        assertThat(cloud().templates(resolved, null, boot("a"), choices)).hasSize(1).isEqualTo(first);
+        assertThat(cloud().templates(resolved, null, boot("a"), choices))
+                .hasSize(1)
+                .isEqualTo(first);
         assertThat(cloud().templates(resolved, null, boot("b"), choices)).isNotEqualTo(first);
 
         FleetRequest request = request(1, registration().cluster(), TYPE);
@@ -104,7 +128,9 @@ public abstract class CloudContract {
     }
 
     private List<Instance> listed(FleetRequest request) {
-        return cloud().instances().stream().filter(instance -> instance.tag(Keys.LAUNCH_TAG).equals(request.clientToken())).toList();
+        return cloud().instances().stream()
+                .filter(instance -> instance.tag(Keys.LAUNCH_TAG).equals(request.clientToken()))
+                .toList();
     }
 
     private FleetReply launch(FleetRequest request) {
@@ -123,21 +149,34 @@ public abstract class CloudContract {
         List<Choice> choices = choices(resolved, types);
         List<LaunchTemplate> templates = cloud().templates(resolved, null, boot("a"), choices);
         List<FleetRequest.Option> overrides = IntStream.range(0, types.length)
-                .mapToObj(i -> new FleetRequest.Option(templates.get(i), types[i], subnet.zone(), subnet.id(), choices.get(i).type().imageId()))
+                .mapToObj(i -> new FleetRequest.Option(
+                        templates.get(i),
+                        types[i],
+                        subnet.zone(),
+                        subnet.id(),
+                        choices.get(i).type().imageId()))
                 .toList();
         String token = UUID.randomUUID().toString();
         Map<String, String> tags = Map.of(
-                Keys.STACK_TAG, registration().stack(),
-                Keys.CLUSTER_TAG, cluster,
-                Keys.CLUSTER_ID_TAG, cloud().controlPlane().orElseThrow().id(),
-                Keys.LAUNCH_TAG, token);
+                Keys.STACK_TAG,
+                registration().stack(),
+                Keys.CLUSTER_TAG,
+                cluster,
+                Keys.CLUSTER_ID_TAG,
+                cloud().controlPlane().orElseThrow().id(),
+                Keys.LAUNCH_TAG,
+                token);
         return new FleetRequest(token, CapacityType.ON_DEMAND, count, overrides, false, tags, null);
     }
 
     private static List<Choice> choices(ResolvedClass resolved, String... types) {
         return Stream.of(types)
-                .map(name -> resolved.types().stream().filter(type -> type.name().equals(name)).findFirst().orElseThrow())
-                .map(type -> new Choice(type, Offering.of(resolved.subnets().get(0).zone(), CapacityType.ON_DEMAND, 0)))
+                .map(name -> resolved.types().stream()
+                        .filter(type -> type.name().equals(name))
+                        .findFirst()
+                        .orElseThrow())
+                .map(type ->
+                        new Choice(type, Offering.of(resolved.subnets().get(0).zone(), CapacityType.ON_DEMAND, 0)))
                 .toList();
     }
 

@@ -1,15 +1,17 @@
 package sh.tenon.cli.contract;
 
-import sh.tenon.core.port.Cluster;
-import java.util.Comparator;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import sh.tenon.core.port.Cluster;
+
 /** What every {@link Cluster} promises. */
 public abstract class ClusterContract {
     protected static final String NODE = "contract";
@@ -34,14 +36,23 @@ public abstract class ClusterContract {
     void nodeIsWrittenOnlyIfItHasNotChangedSinceItWasRead() {
         givenNode();
         Node read = node();
-        Node written = cluster().update(read, read.plusTaint(TAINT).plusLabels(Map.of("a/b", "c")).plusAnnotations(Map.of("d", "e"))).orElseThrow();
+        Node written = cluster()
+                .update(
+                        read,
+                        read.plusTaint(TAINT).plusLabels(Map.of("a/b", "c")).plusAnnotations(Map.of("d", "e")))
+                .orElseThrow();
         assertThat(written.resourceVersion()).isNotEqualTo(read.resourceVersion());
-        assertThat(cluster().update(read, read.plusLabels(Map.of("stale", "true")))).isEmpty();
+        assertThat(cluster().update(read, read.plusLabels(Map.of("stale", "true"))))
+                .isEmpty();
         assertThat(cluster().nodes()).contains(written);
         assertThat(written.taints()).contains(TAINT);
         assertThat(written.labels()).containsEntry("a/b", "c").doesNotContainKey("stale");
 
-        cluster().update(written, written.minusTaint(TAINT).minusAnnotation("d").withCordoned(true)).orElseThrow();
+        assertThat(cluster()
+                        .update(
+                                written,
+                                written.minusTaint(TAINT).minusAnnotation("d").withCordoned(true)))
+                .isPresent();
         assertThat(node().taints()).doesNotContain(TAINT);
         assertThat(node().annotations()).doesNotContainKey("d");
         assertThat(node().cordoned()).isTrue();
@@ -51,14 +62,16 @@ public abstract class ClusterContract {
     void finalizerHoldsADeletedNodeAndDeletionGoesByUid() {
         givenNode();
         Node read = node();
-        Node held = cluster().update(read, read.plusFinalizer("example.com/hold")).orElseThrow();
+        Node held =
+                cluster().update(read, read.plusFinalizer("example.com/hold")).orElseThrow();
         cluster().delete(held.withUid("an-earlier-node"));
         assertThat(node().deletedAt()).isNull();
 
         cluster().delete(held);
         Node deleted = node();
         assertThat(deleted.deletedAt()).isNotNull();
-        assertThat(cluster().update(deleted, deleted.minusFinalizer("example.com/hold"))).isPresent();
+        assertThat(cluster().update(deleted, deleted.minusFinalizer("example.com/hold")))
+                .isPresent();
         assertThat(cluster().node(NODE)).isEmpty();
         assertThat(cluster().update(deleted, deleted.plusTaint(TAINT))).isEmpty();
         cluster().delete(deleted);
@@ -69,10 +82,15 @@ public abstract class ClusterContract {
         givenNode();
         givenRunningPods(3);
         givenBudget(2);
-        assertThat(cluster().podBudgets()).singleElement().matches(budget -> budget.disruptionsAllowed() == 1 && budget.covers(pods().get(0)));
+        assertThat(cluster().podBudgets())
+                .singleElement()
+                .matches(budget -> budget.disruptionsAllowed() == 1 && budget.covers(pods().get(0)));
 
-        assertThat(cluster().evict(pods())).hasSize(2).allSatisfy((key, reason) -> assertThat(reason).containsIgnoringCase("disruption budget"));
-        List<Pod> leaving = pods().stream().filter(pod -> pod.deletedAt() != null).toList();
+        assertThat(cluster().evict(pods()))
+                .hasSize(2)
+                .allSatisfy((key, reason) -> assertThat(reason).containsIgnoringCase("disruption budget"));
+        List<Pod> leaving =
+                pods().stream().filter(pod -> pod.deletedAt() != null).toList();
         assertThat(leaving).hasSize(1);
         assertThat(cluster().evict(leaving)).as("a pod that is going already").isEmpty();
 
@@ -86,7 +104,8 @@ public abstract class ClusterContract {
         givenNode();
         givenRunningPods(1);
         Pod earlier = pods().get(0).withUid("an-earlier-pod");
-        assertThat(cluster().evict(List.of(earlier, earlier.withName("no-such-pod")))).isEmpty();
+        assertThat(cluster().evict(List.of(earlier, earlier.withName("no-such-pod"))))
+                .isEmpty();
         cluster().delete(List.of(earlier), Duration.ofSeconds(1));
         assertThat(cluster().podsOn(NODE)).filteredOn(Pod::movable).hasSize(1);
     }
@@ -105,7 +124,9 @@ public abstract class ClusterContract {
         givenNode();
         givenRunningPods(1);
         cluster().nominate(List.of(pods().get(0).withNodeName(null)), "other");
-        assertThat(pods()).singleElement().matches(pod -> pod.nominatedNodeName() == null && NODE.equals(pod.nodeName()));
+        assertThat(pods())
+                .singleElement()
+                .matches(pod -> pod.nominatedNodeName() == null && NODE.equals(pod.nodeName()));
     }
 
     private Node node() {
@@ -113,6 +134,9 @@ public abstract class ClusterContract {
     }
 
     private List<Pod> pods() {
-        return cluster().pods().stream().filter(pod -> pod.key().startsWith("default/app-")).sorted(Comparator.comparing(Pod::name)).toList();
+        return cluster().pods().stream()
+                .filter(pod -> pod.key().startsWith("default/app-"))
+                .sorted(Comparator.comparing(Pod::name))
+                .toList();
     }
 }

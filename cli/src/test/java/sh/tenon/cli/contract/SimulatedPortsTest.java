@@ -1,22 +1,23 @@
 package sh.tenon.cli.contract;
 
-import sh.tenon.core.state.AuditRecord;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.function.BooleanSupplier;
-import sh.tenon.core.port.Cloud;
-import sh.tenon.core.port.Cluster;
-import sh.tenon.lab.sim.Defaults;
 import java.time.Duration;
-import sh.tenon.lab.sim.Ec2;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.Registration;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.port.Store;
-import sh.tenon.lab.sim.World;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Ec2;
 import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
 /** The contracts, on the simulator's ports. */
 class SimulatedPortsTest {
     private final World world = new World(1, Defaults.catalog());
@@ -48,7 +49,9 @@ class SimulatedPortsTest {
 
         @Override
         protected void givenNode() {
-            world.kube().addNode(Node.builder(NODE, Resources.of(4000, Resources.GIB, 10)).build());
+            world.kube()
+                    .addNode(Node.builder(NODE, Resources.of(4000, Resources.GIB, 10))
+                            .build());
         }
 
         @Override

@@ -1,16 +1,18 @@
 package sh.tenon.cli.contract;
 
-import sh.tenon.core.state.AuditRecord;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.stream.IntStream;
-import java.util.List;
-import sh.tenon.core.state.PoolHealth;
-import sh.tenon.core.port.PortFailure;
-import sh.tenon.core.port.Store;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PoolHealth;
+
 /** What every {@link Store} promises. */
 public abstract class StoreContract {
     private static final Instant NOW = Instant.parse("2026-01-05T12:00:00Z");
@@ -30,10 +32,13 @@ public abstract class StoreContract {
         Store.Lease second = store().acquire("b", NOW.plus(TERM), TERM).orElseThrow();
         assertThat(second.token()).isGreaterThan(first.token());
         store().release(first);
-        assertThat(store().acquire("c", NOW.plus(TERM), TERM)).as("after a former holder's release").isEmpty();
+        assertThat(store().acquire("c", NOW.plus(TERM), TERM))
+                .as("after a former holder's release")
+                .isEmpty();
 
         store().release(second);
-        assertThat(store().acquire("c", NOW.plus(TERM), TERM).orElseThrow().token()).isGreaterThan(second.token());
+        assertThat(store().acquire("c", NOW.plus(TERM), TERM).orElseThrow().token())
+                .isGreaterThan(second.token());
     }
 
     @Test
@@ -42,7 +47,8 @@ public abstract class StoreContract {
         assertThat(store().commit(List.of(put("x", 1, 0)), List.of(), former)).isEqualTo(Store.Result.COMMITTED);
         store().release(store().acquire("b", NOW.plus(TERM), TERM).orElseThrow());
 
-        assertThat(store().commit(List.of(put("x", 2, 1)), List.of(entry("late")), former)).isEqualTo(Store.Result.LEASE_LOST);
+        assertThat(store().commit(List.of(put("x", 2, 1)), List.of(entry("late")), former))
+                .isEqualTo(Store.Result.LEASE_LOST);
         assertThat(store().commit(List.of(put("x", 2, 9)), List.of(), former)).isEqualTo(Store.Result.LEASE_LOST);
         assertThat(store().items()).containsExactly(new Store.Stored(health("x", 1), 1));
         assertThat(trail()).isEmpty();
@@ -64,18 +70,23 @@ public abstract class StoreContract {
 
     @Test
     void writesAndRecordsAreStoredTogetherOrNotAtAll() {
-        assertThat(store().commit(List.of(put("x", 1, 0), put("y", 1, 7)), List.of(entry("refused")), null)).isEqualTo(Store.Result.CONFLICT);
+        assertThat(store().commit(List.of(put("x", 1, 0), put("y", 1, 7)), List.of(entry("refused")), null))
+                .isEqualTo(Store.Result.CONFLICT);
         assertThat(store().items()).isEmpty();
 
-        assertThat(store().commit(List.of(put("x", 1, 0), put("y", 1, 0)), List.of(entry("kept")), null)).isEqualTo(Store.Result.COMMITTED);
+        assertThat(store().commit(List.of(put("x", 1, 0), put("y", 1, 0)), List.of(entry("kept")), null))
+                .isEqualTo(Store.Result.COMMITTED);
         assertThat(store().items()).hasSize(2);
         assertThat(trail()).containsExactly("kept");
     }
 
     @Test
     void commitThatIsTooLargeOrWritesAnItemTwiceIsRefused() {
-        List<Store.Write> most = IntStream.range(0, Store.MAX_COMMIT_SIZE).mapToObj(i -> put("p" + i, 0, 0)).toList();
-        assertThatThrownBy(() -> store().commit(most, List.of(entry("over")), null)).isInstanceOf(IllegalArgumentException.class);
+        List<Store.Write> most = IntStream.range(0, Store.MAX_COMMIT_SIZE)
+                .mapToObj(i -> put("p" + i, 0, 0))
+                .toList();
+        assertThatThrownBy(() -> store().commit(most, List.of(entry("over")), null))
+                .isInstanceOf(IllegalArgumentException.class);
         assertThatThrownBy(() -> commit(put("x", 1, 0), put("x", 2, 0))).isInstanceOf(PortFailure.class);
         assertThat(store().items()).isEmpty();
     }
@@ -93,6 +104,9 @@ public abstract class StoreContract {
     }
 
     private static AuditRecord entry(String id) {
-        return AuditRecord.about(List.of(), AuditRecord.Kind.WARNING, "test", "A record").id(id).at(Instant.now()).build();
+        return AuditRecord.about(List.of(), AuditRecord.Kind.WARNING, "test", "A record")
+                .id(id)
+                .at(Instant.now())
+                .build();
     }
 }

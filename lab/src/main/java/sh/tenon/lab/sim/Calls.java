@@ -181,7 +181,7 @@ public final class Calls {
     }
 
     /** Whether the call being made is inside another invocation's. */
-    boolean nested() {
+    public boolean nested() {
         return running.size() > 1;
     }
 

@@ -1,5 +1,6 @@
 package sh.tenon.lab.sim;
 
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -9,11 +10,14 @@ import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Storage;
 
 /** The controller of one workload. Each {@link #sync} moves its pods towards what is wanted, as far as its rate allows. */
 abstract class Controller {
     /** What the controllers of a cluster share. They have one rate between them, as in kube-controller-manager. */
     record Context(Timeline timeline, ApiServer api, Volumes volumes, Random random, TokenBucket rate) {}
+
+    static final String TEMPLATE_HASH = "pod-template-hash";
 
     final Context context;
     final Map<String, Pod> pods = new LinkedHashMap<>();
@@ -27,6 +31,8 @@ abstract class Controller {
         this.context = context;
         this.workload = workload;
         restart();
+        // A template that names its hash may have selectors that rest on it.
+        revision = workload.shape().labels().getOrDefault(TEMPLATE_HASH, revision);
     }
 
     /** Returns false if the rate ran out first. */
@@ -56,7 +62,7 @@ abstract class Controller {
     }
 
     final Pod create(String name, PodShape shape, @Nullable Owner owner) {
-        Pod pod = Pod.builder(name, shape)
+        Pod pod = Pod.builder(name, withOwnVolumes(name, shape))
                 .uid(context.api.newUid())
                 .owner(owner)
                 .annotations(workload.annotations())
@@ -66,6 +72,17 @@ abstract class Controller {
         pods.put(pod.key(), pod);
         context.api.put(pod);
         return pod;
+    }
+
+    private PodShape withOwnVolumes(String pod, PodShape shape) {
+        if (workload.claimTemplates().isEmpty()) return shape;
+        var claims = new ArrayList<>(shape.volumeClaims());
+        for (Storage.VolumeClaim template : workload.claimTemplates()) {
+            String claim = "data" + claims.size() + "-" + pod;
+            context.volumes.claim(shape.namespace() + "/" + claim, template);
+            claims.add(claim);
+        }
+        return shape.withVolumeClaims(claims);
     }
 
     final void delete(Pod pod) {

@@ -48,10 +48,7 @@ final class DeploymentController extends Controller {
         ReplicaSet newest = sets.computeIfAbsent(
                 name,
                 key -> new ReplicaSet(
-                        name,
-                        shape.withLabels(Workload.plus(shape.labels(), "pod-template-hash", revision)),
-                        0,
-                        false));
+                        name, shape.withLabels(Workload.plus(shape.labels(), TEMPLATE_HASH, revision)), 0, false));
         int wanted = workload.replicas();
         List<ReplicaSet> old =
                 sets.values().stream().filter(set -> !set.name().equals(name)).toList();

@@ -15,6 +15,7 @@ import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.NodeType;
@@ -24,6 +25,8 @@ import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.fleet.InstanceBuilder;
 import sh.tenon.core.fleet.Notice;
 import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.Outage;
 
 /** The simulated account: its instances, what it has in stock, and what can go wrong with both. */
@@ -71,10 +74,7 @@ public final class Ec2 {
 
     /** The instances that are pending or running, oldest first, as they really are. */
     public List<Instance> running() {
-        return servers.values().stream()
-                .map(server -> server.instance)
-                .filter(Instance::alive)
-                .toList();
+        return alive().map(server -> server.instance).toList();
     }
 
     /** Every instance there has been, oldest first, as it is now. */
@@ -89,10 +89,12 @@ public final class Ec2 {
 
     /** USD an hour for what is running, at list prices, with disks. */
     public double hourlyCost() {
-        return servers.values().stream()
-                .filter(server -> server.instance.alive())
-                .mapToDouble(Server::hourlyCost)
-                .sum();
+        return alive().mapToDouble(Server::hourlyCost).sum();
+    }
+
+    /** What an instance's type has, as its class counts it. */
+    public Resources capacity(String instanceId) {
+        return server(instanceId).type.capacity();
     }
 
     /** USD spent so far. An instance is paid for until it starts to shut down, and for at least a minute. */
@@ -161,6 +163,16 @@ public final class Ec2 {
         server(instanceId).instance = change.apply(server(instanceId).instance);
     }
 
+    /** Starts an instance of somebody else's, which never joins, and which no figure here counts. */
+    public Instance addForeign(Map<String, String> tags) {
+        NodeType type = images.resolve(Defaults.nodeClass("foreign")).types().get(0);
+        Offering offering = type.offerings().get(0);
+        Instance instance =
+                describe(type, offering, tags).state(Instance.Lifecycle.RUNNING).build();
+        servers.put(instance.id(), new Server(instance, type, offering, new Cloud.Boot(Map.of(), List.of())));
+        return instance;
+    }
+
     /** A spot warning now, and the end of the instance in two minutes. */
     public void interrupt(String instanceId) {
         Server server = server(instanceId);
@@ -195,12 +207,7 @@ public final class Ec2 {
             NodeType type,
             Offering offering) {
         Offering.Reservation reservation = offering.reservation();
-        Instance instance = InstanceBuilder.builder()
-                .id("i-0" + HexFormat.of().toHexDigits(random.nextLong()))
-                .state(Instance.Lifecycle.PENDING)
-                .type(type.name())
-                .zone(option.zone())
-                .capacityType(offering.capacityType())
+        Instance instance = describe(type, offering, request.tags())
                 .imageId(option.imageId().isEmpty() ? type.imageId() : option.imageId())
                 .subnetId(option.subnetId())
                 .securityGroupIds(template.nodeClass().securityGroups().stream()
@@ -208,8 +215,6 @@ public final class Ec2 {
                         .toList())
                 .reservationId(reservation == null ? null : reservation.id())
                 .placementGroupId(template.nodeClass().placementGroupId())
-                .tags(request.tags())
-                .launchedAt(timeline.instant())
                 .build();
         var server = new Server(instance, type, offering, template.boot());
         server.staleUntilMillis = laggedMillis();
@@ -242,6 +247,23 @@ public final class Ec2 {
 
     int freeAddresses(String subnetId, String zone) {
         return Math.max(0, subnetSizes.getOrDefault(zone, SUBNET_SIZE) - addressesInUse.getOrDefault(subnetId, 0));
+    }
+
+    private InstanceBuilder describe(NodeType type, Offering offering, Map<String, String> tags) {
+        return InstanceBuilder.builder()
+                .id("i-0" + HexFormat.of().toHexDigits(random.nextLong()))
+                .state(Instance.Lifecycle.PENDING)
+                .type(type.name())
+                .zone(offering.zone())
+                .capacityType(offering.capacityType())
+                .imageId(type.imageId())
+                .subnetId("")
+                .tags(tags)
+                .launchedAt(timeline.instant());
+    }
+
+    private Stream<Server> alive() {
+        return servers.values().stream().filter(server -> server.instance.alive() && SimCloud.ours(server.instance));
     }
 
     private void end(Server server, Instance.Lifecycle state) {

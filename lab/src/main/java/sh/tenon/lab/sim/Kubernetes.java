@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.pool.NodePool;
@@ -95,6 +96,19 @@ public final class Kubernetes {
     /** Adds a PersistentVolumeClaim, by {@code namespace/name}. */
     public void apply(String key, Storage.VolumeClaim claim) {
         volumes.claim(key, claim);
+    }
+
+    /** Adds a budget that lets as many pods be unavailable as this one does now. */
+    public void apply(PodBudget budget) {
+        budgets.put(new PodBudgets.Rule(
+                budget.namespace(),
+                budget.name(),
+                budget.selector(),
+                expected -> expected - budget.disruptionsAllowed()));
+    }
+
+    public List<NodePool> pools() {
+        return List.copyOf(pools.values());
     }
 
     public NodePool pool(String name) {
@@ -258,6 +272,14 @@ public final class Kubernetes {
                         .allMatch(pod -> pod.ready() && pod.deletedAt() == null);
     }
 
+    /** Tells of each pod as it gets its node. */
+    public void onBinding(Consumer<Pod> watcher) {
+        api.watchPods((before, after) -> {
+            if (before != null && after != null && before.nodeName() == null && after.nodeName() != null)
+                watcher.accept(after);
+        });
+    }
+
     /** The events that Tenon has recorded, oldest first. */
     public List<ClusterEvent> events() {
         return List.copyOf(events);
@@ -282,6 +304,9 @@ public final class Kubernetes {
         return before == null
                 || after == null
                 || before.ready() != after.ready()
+                || before.cordoned() != after.cordoned()
+                || !before.taints().equals(after.taints())
+                || !before.allocatable().equals(after.allocatable())
                 || !Objects.equals(before.deletedAt(), after.deletedAt());
     }
 }

@@ -2,12 +2,9 @@ package sh.tenon.lab.sim;
 
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.PodShape;
-import sh.tenon.core.cluster.Storage;
 
 /**
  * Pods named by number. A StatefulSet's are managed in parallel, come back once the old pod has gone, and roll one at a
@@ -30,7 +27,7 @@ final class OrdinalController extends Controller {
                 continue;
             if (!context.rate().take(1)) return false;
             revisionMade.put(ordinal, revision);
-            create(name, shapeOf(name), stateful ? new Owner(Owner.STATEFUL_SET, workload.name()) : null);
+            create(name, workload.shape(), stateful ? new Owner(Owner.STATEFUL_SET, workload.name()) : null);
         }
         if (stateful && pods.values().stream().allMatch(pod -> pod.ready() && pod.deletedAt() == null)) {
             pods.values().stream()
@@ -39,16 +36,6 @@ final class OrdinalController extends Controller {
                     .ifPresent(this::delete);
         }
         return true;
-    }
-
-    private PodShape shapeOf(String pod) {
-        if (!workload.volume()) return workload.shape();
-        String claim = "data-" + pod;
-        context.volumes()
-                .claim(
-                        workload.shape().namespace() + "/" + claim,
-                        new Storage.VolumeClaim(Storage.EBS_DRIVER, null, List.of(), null));
-        return workload.shape().withVolumeClaims(List.of(claim));
     }
 
     private int ordinal(Pod pod) {

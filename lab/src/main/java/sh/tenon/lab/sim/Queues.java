@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.pass.Ledger;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Wakeups;
 import sh.tenon.core.reconcile.PassReport;
@@ -20,7 +21,7 @@ final class Queues implements Wakeups {
 
     private static final Duration VISIBILITY_TIMEOUT = Duration.ofSeconds(100);
     private static final Duration EVENT_VISIBILITY_TIMEOUT = Duration.ofSeconds(35);
-    private static final long SLOT_MILLIS = 500;
+    private static final long SLOT_MILLIS = 250;
     private static final long DELIVERY_MILLIS = 30;
     private static final int MAX_DELAY_SECONDS = 900;
     private static final int MAX_RECEIVES = 5;
@@ -128,7 +129,7 @@ final class Queues implements Wakeups {
         }
     }
 
-    /** False if the message is to come again. Anything but a port's failure is a bug, and ends the simulation. */
+    /** False if the message is to come again. Anything but a failed call or commit is a bug, and ends the simulation. */
     private boolean handle(Consumer<Autoscaler> handler) {
         try {
             if (sandbox == null) sandbox = newSandbox.get();
@@ -136,7 +137,7 @@ final class Queues implements Wakeups {
             if (calls.invoke(() -> handler.accept(autoscaler))) return true;
             sandbox = null;
             return false;
-        } catch (PortFailure e) {
+        } catch (PortFailure | Ledger.Closed | Ledger.Superseded e) {
             return false;
         }
     }

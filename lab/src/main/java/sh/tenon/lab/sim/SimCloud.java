@@ -25,7 +25,6 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.scheduling.Choice;
-import sh.tenon.lab.local.ControlPlane;
 
 /** The cloud port on a simulated account, for the stack and cluster of a {@link World}. */
 final class SimCloud implements Cloud {

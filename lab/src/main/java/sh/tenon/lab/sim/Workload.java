@@ -9,6 +9,7 @@ import sh.tenon.core.Buildable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Selector;
+import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.resource.Resources;
@@ -20,7 +21,7 @@ import sh.tenon.core.resource.Resources;
  * @param annotations those of its pods
  * @param startup from a pod's binding until it is ready
  * @param shutdown how long a pod takes to stop, if its grace period lets it
- * @param volume whether each pod of a StatefulSet has an EBS volume, made in the zone where the pod first lands
+ * @param claimTemplates the volumes of which each pod has its own
  */
 @Buildable
 public record Workload(
@@ -32,7 +33,7 @@ public record Workload(
         Duration gracePeriod,
         Duration startup,
         Duration shutdown,
-        boolean volume)
+        List<Storage.VolumeClaim> claimTemplates)
         implements WorkloadBuilder.With {
 
     public enum Kind {
@@ -58,7 +59,7 @@ public record Workload(
                 Duration.ofSeconds(30),
                 Duration.ofSeconds(4),
                 Duration.ofSeconds(3),
-                false);
+                List.of());
     }
 
     /** In the namespace {@code default}, with the label {@code app: name}, as the next three are. */
@@ -87,6 +88,12 @@ public record Workload(
     /** Selects this workload's pods, for spreads, affinities and budgets. */
     public Selector selector() {
         return Selector.of(shape.labels());
+    }
+
+    /** Whether each pod has an EBS volume, made in the zone where the pod first lands. */
+    public Workload withVolume(boolean volume) {
+        return withClaimTemplates(
+                volume ? List.of(new Storage.VolumeClaim(Storage.EBS_DRIVER, null, List.of(), null)) : List.of());
     }
 
     public Workload shaped(UnaryOperator<PodShape> change) {

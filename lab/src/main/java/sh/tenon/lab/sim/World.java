@@ -13,6 +13,7 @@ import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.StringJoiner;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import sh.tenon.core.catalog.CapacityType;
@@ -57,6 +58,7 @@ public final class World {
     private final Meter meter;
     private final Queues queues;
     private final List<Eviction> evictions = new ArrayList<>();
+    private Consumer<Eviction> evictionWatcher = evictions::add;
     private Kubernetes kube;
     private Registration registration = Registration.of(STACK, CLUSTER);
     private Autoscaler.Factory autoscaler = Tenon::new;
@@ -247,6 +249,11 @@ public final class World {
         return List.copyOf(evictions);
     }
 
+    /** Tells of each of {@link #evictions()} from now on, just before the pod goes. */
+    public void onEviction(Consumer<Eviction> watcher) {
+        evictionWatcher = evictionWatcher.andThen(watcher);
+    }
+
     public double podSecondsPending() {
         return meter.podSecondsPending();
     }
@@ -287,7 +294,7 @@ public final class World {
     }
 
     private Kubernetes newCluster() {
-        var cluster = new Kubernetes(timeline, random, queues::hint, evictions::add);
+        var cluster = new Kubernetes(timeline, random, queues::hint, eviction -> evictionWatcher.accept(eviction));
         cluster.api.watchPods(meter);
         return cluster;
     }

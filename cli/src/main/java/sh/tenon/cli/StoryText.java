@@ -1,0 +1,139 @@
+package sh.tenon.cli;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import sh.tenon.core.Words;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.lab.report.NodeFill;
+import sh.tenon.lab.sim.World;
+import sh.tenon.lab.sim.story.Story;
+
+/** Tells a story on a terminal: each chapter's decisions, and how things stood at its end. */
+record StoryText(Terminal terminal) {
+    private static final int MOST_LINES = 12;
+    private static final Set<AuditRecord.Kind> ROUTINE = EnumSet.of(
+            AuditRecord.Kind.LAUNCHED,
+            AuditRecord.Kind.REGISTERED,
+            AuditRecord.Kind.OPENED,
+            AuditRecord.Kind.TERMINATED);
+
+    private record Line(Instant at, String text) {}
+
+    /** @param faults whether this is a replay, in which every line counts */
+    void print(Story story, List<String> notes, boolean faults) {
+        notes.forEach(note -> say(Terminal.Style.DIM, note));
+        List<Story.Chapter> chapters = story.chapters();
+        for (int i = 0; i < chapters.size(); i++) {
+            Story.Chapter chapter = chapters.get(i);
+            terminal.out().println();
+            say(Terminal.Style.BOLD, clock(chapter.at()) + "  " + chapter.title());
+            var lines = new ArrayList<Line>();
+            chapter.records().stream()
+                    .filter(entry -> faults || !ROUTINE.contains(entry.kind()))
+                    .forEach(entry -> lines.add(new Line(entry.at(), entry.summary())));
+            if (i == 0)
+                story.faults()
+                        .forEach(mishap -> lines.add(
+                                new Line(mishap.at(), "! " + mishap.fault().label() + " " + mishap.detail())));
+            lines.sort(Comparator.comparing(Line::at));
+            int shown = faults ? lines.size() : Math.min(lines.size(), MOST_LINES);
+            lines.subList(0, shown).forEach(line -> say(clock(line.at) + "    " + line.text.strip()));
+            if (shown < lines.size())
+                indented("and %s; -o html and -o json have them all"
+                        .formatted(Words.count(lines.size() - shown, "more decision")));
+            outcome(chapter);
+            if (i == 0 && !faults && !chapter.nodes().isEmpty()) nodes(chapter.nodes());
+        }
+        terminal.out().println();
+        say("In %s: %s launched, %s, %s spent."
+                .formatted(
+                        roughly(story.length()),
+                        Words.count(story.launched(), "instance"),
+                        Words.count(story.evictions(), "eviction"),
+                        dollars(story.dollars())));
+        story.violations().forEach(violation -> say(Terminal.Style.RED, describe(violation)));
+        if (faults && story.violations().isEmpty())
+            say(
+                    Terminal.Style.GREEN,
+                    "Every invariant held through " + Words.count(story.faults().size(), "fault") + ".");
+    }
+
+    static String describe(Story.Violation violation) {
+        return "Violation of %s at %s: %s"
+                .formatted(violation.invariant().label(), clock(violation.at()), violation.detail());
+    }
+
+    static String dollars(double amount) {
+        return String.format(Locale.ROOT, "$%.2f", amount);
+    }
+
+    static String roughly(Duration time) {
+        if (time.toSeconds() < 120) return time.toSeconds() + " s";
+        return (time.toHours() == 0 ? "" : time.toHours() + " h ") + time.toMinutesPart() + " min";
+    }
+
+    private void outcome(Story.Chapter chapter) {
+        String state = "%s on %s, %s"
+                .formatted(
+                        Words.count(chapter.runningPods(), "pod"),
+                        Words.count(chapter.nodes().size(), "node"),
+                        Words.hourly(chapter.hourlyCost()));
+        Duration wait = chapter.longestWait();
+        say(
+                Terminal.Style.GREEN,
+                " ".repeat(11) + "=> " + state
+                        + (wait.isZero() ? "" : ". The longest wait for a node was " + roughly(wait)) + ".");
+        chapter.waiting()
+                .forEach(group -> indented("No node for %s of %s: %s"
+                        .formatted(Words.count(group.count(), "pod"), group.workload(), group.reason())));
+    }
+
+    private void nodes(List<NodeFill> nodes) {
+        var table = new Table("NODE", "TYPE", "ZONE", "CAPACITY", "COST", "PODS", "CPU", "MEMORY")
+                .alignRight("COST", "PODS", "CPU", "MEMORY");
+        nodes.stream()
+                .limit(MOST_LINES)
+                .forEach(node -> table.row(
+                        node.name(),
+                        node.instanceType(),
+                        node.zone(),
+                        node.capacityType(),
+                        Words.hourly(node.hourlyCost()),
+                        node.pods().size(),
+                        fill(node, Resources.CPU),
+                        fill(node, Resources.MEMORY)));
+        terminal.out().println();
+        table.print(terminal);
+        if (nodes.size() > MOST_LINES) say("and " + Words.count(nodes.size() - MOST_LINES, "more node"));
+    }
+
+    private static String fill(NodeFill node, String resource) {
+        return Math.round(100.0
+                        * node.requested().get(resource)
+                        / Math.max(1, node.allocatable().get(resource))) + "%";
+    }
+
+    private static String clock(Instant at) {
+        Duration time = Duration.between(World.START, at).abs();
+        return String.format(Locale.ROOT, "%d:%02d:%02d", time.toHours(), time.toMinutesPart(), time.toSecondsPart());
+    }
+
+    private void indented(String text) {
+        say(" ".repeat(11) + text);
+    }
+
+    private void say(String text) {
+        terminal.out().println(Terminal.printable(text));
+    }
+
+    private void say(Terminal.Style style, String text) {
+        terminal.out().println(terminal.styled(style, Terminal.printable(text)));
+    }
+}

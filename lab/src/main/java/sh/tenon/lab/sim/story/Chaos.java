@@ -1,0 +1,257 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.GoDuration;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.lab.sim.Calls;
+import sh.tenon.lab.sim.Ec2;
+import sh.tenon.lab.sim.Kubernetes;
+import sh.tenon.lab.sim.Table;
+import sh.tenon.lab.sim.World;
+
+/** The faults of one run: those that strike calls and messages, and the accidents that befall the cluster and the account. */
+final class Chaos {
+    /** The referee allows for this. */
+    static final Duration LONGEST_READ_LAG = Duration.ofMinutes(3);
+
+    private static final List<Fault> OF_CALLS = List.copyOf(EnumSet.range(Fault.CRASH_BEFORE_CALL, Fault.TWO_PASSES));
+    private static final List<Fault> OF_MESSAGES = List.copyOf(EnumSet.range(Fault.LOST_MESSAGE, Fault.LATE_MESSAGE));
+    private static final List<Fault> ACCIDENTS =
+            List.copyOf(EnumSet.range(Fault.API_SERVER_DOWN, Fault.TABLE_RESTORED));
+    private static final Set<String> CHANGES =
+            Set.of("Cloud.launch", "Cloud.terminate", "Cluster.evict", "Cluster.delete");
+
+    private final World world;
+    private final Random random;
+    private final Referee referee;
+    private final Set<Fault> chosen = EnumSet.noneOf(Fault.class);
+    private final double intensity;
+    private final List<Story.Mishap> mishaps = new ArrayList<>();
+    private Table.Backup backup;
+    private boolean raging = true;
+
+    Chaos(World world, Random random, Referee referee) {
+        this.world = world;
+        this.random = random;
+        this.referee = referee;
+        this.intensity = 0.3 + random.nextDouble();
+        this.backup = world.table().backUp();
+        for (Fault fault : Fault.values()) {
+            boolean drastic = fault == Fault.TABLE_LOST || fault == Fault.TABLE_RESTORED || fault == Fault.BROKEN_IMAGE;
+            if (random.nextInt(drastic ? 4 : 2) == 0) chosen.add(fault);
+        }
+        if (chosen.contains(Fault.LAGGING_READS)) {
+            Duration lag = upTo(LONGEST_READ_LAG);
+            world.ec2().lagReads(lag);
+            note(Fault.LAGGING_READS, "EC2's reads lag by up to " + GoDuration.format(lag));
+        }
+        if (chosen.contains(Fault.CLOCK_SKEW)) {
+            Duration skew = upTo(Duration.ofSeconds(20));
+            world.calls().skewClocks(skew);
+            note(Fault.CLOCK_SKEW, "clocks are off by up to " + GoDuration.format(skew));
+        }
+        world.calls().intercept(this::strike);
+        world.deliverMessages(this::deliveries);
+        nextAccident();
+    }
+
+    List<Story.Mishap> mishaps() {
+        return mishaps;
+    }
+
+    /** No new fault starts, and those that last are ended. What they broke stays broken. */
+    void stop() {
+        raging = false;
+        world.calls().skewClocks(Duration.ZERO);
+        world.ec2().lagReads(Duration.ofSeconds(2));
+        world.ec2().restock();
+        world.kube().reachable(true);
+        world.kube().refuseNodeWrites(false);
+    }
+
+    private @Nullable Object strike(Calls.Call call, Calls.Next next) {
+        if (!raging) return next.proceed(call);
+        if (chosen.contains(Fault.PROTECTED_POD_RACE) && call.is("Cluster.update")) race(call);
+        Fault fault = random.nextDouble() < intensity * exposure(call) ? pick(OF_CALLS) : null;
+        boolean takesTime = fault == Fault.SLOW_CALL || fault == Fault.TWO_PASSES;
+        if (fault == null || (takesTime && world.calls().nested())) return next.proceed(call);
+        note(fault, call.name());
+        if (takesTime) {
+            world.run(
+                    fault == Fault.SLOW_CALL
+                            ? upTo(Duration.ofSeconds(15))
+                            : upTo(Duration.ofMinutes(1)).plusSeconds(100));
+            return next.proceed(call);
+        }
+        if (fault == Fault.CRASH_AFTER_CALL || fault == Fault.TIMEOUT) next.proceed(call);
+        return switch (fault) {
+            case CRASH_BEFORE_CALL, CRASH_AFTER_CALL -> world.calls().crash();
+            case THROTTLING -> Calls.failure(call, PortFailure.Kind.THROTTLED);
+            default -> Calls.failure(call, PortFailure.Kind.UNREACHABLE);
+        };
+    }
+
+    /** Any call may be struck, but the rare ones that change something are the ones worth striking. */
+    private static double exposure(Calls.Call call) {
+        boolean decision =
+                call.is("Store.commit") && !call.listArg(1, AuditRecord.class).isEmpty();
+        if (decision || CHANGES.contains(call.name())) return 0.12;
+        return call.is("Cluster.update") || call.is("Cluster.podsOn") ? 0.05 : 0.003;
+    }
+
+    private void race(Calls.Call update) {
+        Node after = (Node) update.args().get(1);
+        boolean open = world.kube().nodes().stream()
+                .anyMatch(
+                        node -> node.uid().equals(after.uid()) && node.taints().isEmpty() && !node.cordoned());
+        if (!open || !after.hasTaint(Taint.DISRUPTED) || random.nextBoolean()) return;
+        Pod pod = Pod.builder(
+                        "late-" + mishaps.size(),
+                        PodShape.builder("default", Resources.NONE).build())
+                .annotations(Map.of(Keys.DO_NOT_DISRUPT, "true"))
+                .build();
+        world.kube().bind(pod, after.name());
+        note(Fault.PROTECTED_POD_RACE, pod.key() + " on " + after.name());
+        world.after(
+                Duration.ofMinutes(3),
+                () -> world.kube().pods().stream()
+                        .filter(held -> held.key().equals(pod.key()))
+                        .forEach(world.kube()::delete));
+    }
+
+    private List<Duration> deliveries() {
+        Fault fault = raging && random.nextDouble() < intensity / 5 ? pick(OF_MESSAGES) : null;
+        if (fault == null) return List.of(Duration.ZERO);
+        note(fault, "");
+        if (fault == Fault.LOST_MESSAGE) return List.of();
+        Duration late = upTo(Duration.ofSeconds(random.nextBoolean() ? 5 : 200));
+        return fault == Fault.LATE_MESSAGE ? List.of(late) : List.of(Duration.ZERO, late);
+    }
+
+    private void nextAccident() {
+        world.after(upTo(Duration.ofMinutes(2)), () -> {
+            if (!raging) return;
+            Fault fault = pick(ACCIDENTS);
+            if (fault != null) accident(fault);
+            if (random.nextInt(4) == 0) backup = world.table().backUp();
+            nextAccident();
+        });
+    }
+
+    private void accident(Fault fault) {
+        Ec2 ec2 = world.ec2();
+        Kubernetes kube = world.kube();
+        List<Instance> spot = ec2.running().stream()
+                .filter(instance -> instance.capacityType() == CapacityType.SPOT)
+                .toList();
+        List<Node> nodes = kube.nodes().stream()
+                .filter(node -> node.labels().containsKey(Keys.NODE_CLASS))
+                .toList();
+        switch (fault) {
+            case API_SERVER_DOWN -> during(fault, "", () -> kube.reachable(false), () -> kube.reachable(true));
+            case NODE_WRITES_REFUSED ->
+                during(fault, "", () -> kube.refuseNodeWrites(true), () -> kube.refuseNodeWrites(false));
+            case ZONE_OUTAGE ->
+                one(ec2.running())
+                        .map(Instance::zone)
+                        .ifPresent(zone -> during(
+                                fault,
+                                zone,
+                                () -> {
+                                    ec2.stockOut(Ec2.ANY, zone, Ec2.ANY);
+                                    ec2.running().stream()
+                                            .filter(instance -> instance.zone().equals(zone))
+                                            .forEach(instance -> ec2.stop(instance.id()));
+                                },
+                                ec2::restock));
+            case STOCK_OUT -> {
+                String kind = random.nextBoolean() ? CapacityType.SPOT.label() : Ec2.ANY;
+                int left = random.nextInt(3);
+                during(fault, left + " left of " + kind, () -> ec2.stock(Ec2.ANY, Ec2.ANY, kind, left), ec2::restock);
+            }
+            case QUOTA -> {
+                CapacityType kind = random.nextBoolean() ? CapacityType.SPOT : CapacityType.ON_DEMAND;
+                during(fault, "16 vCPUs of " + kind.label(), () -> ec2.quota(kind, 16), ec2::restock);
+            }
+            case BROKEN_IMAGE -> during(fault, "", ec2::releaseBrokenImage, ec2::releaseImage);
+            case SPOT_INTERRUPTION ->
+                toOne(fault, spot, Instance::id, id -> {
+                    referee.interrupted(id);
+                    ec2.interrupt(id);
+                });
+            case REBALANCE -> toOne(fault, spot, Instance::id, id -> ec2.announce(Notice.Kind.REBALANCE, id));
+            case FOREIGN_EVENT ->
+                toOne(
+                        fault,
+                        referee.foreignInstances(),
+                        Instance::id,
+                        id -> ec2.announce(Notice.Kind.SPOT_INTERRUPTION, id));
+            case INSTANCE_KILLED -> toOne(fault, ec2.running(), Instance::id, ec2::terminate);
+            case NODE_DELETED -> toOne(fault, nodes, Node::name, kube::deleteNode);
+            case KUBELET_DEAD -> {
+                // Only one, since repair rightly stops when many nodes are unhealthy at once.
+                chosen.remove(fault);
+                toOne(fault, nodes, Node::name, kube::killKubelet);
+            }
+            case TABLE_LOST, TABLE_RESTORED -> {
+                note(fault, "");
+                if (fault == Fault.TABLE_LOST) world.table().lose();
+                else world.table().restore(backup);
+                referee.tableReplaced();
+            }
+            default -> {
+                // The race strikes at a call.
+            }
+        }
+    }
+
+    private void during(Fault fault, String detail, Runnable start, Runnable end) {
+        Duration length = upTo(Duration.ofMinutes(4));
+        note(fault, (detail + " for " + GoDuration.format(length)).strip());
+        start.run();
+        world.after(length, end);
+    }
+
+    private <T> void toOne(Fault fault, List<T> victims, Function<T, String> name, Consumer<String> action) {
+        one(victims).map(name).ifPresent(victim -> {
+            note(fault, victim);
+            action.accept(victim);
+        });
+    }
+
+    private @Nullable Fault pick(List<Fault> faults) {
+        return one(faults.stream().filter(chosen::contains).toList()).orElse(null);
+    }
+
+    private <T> Optional<T> one(List<T> of) {
+        return of.isEmpty() ? Optional.empty() : Optional.of(of.get(random.nextInt(of.size())));
+    }
+
+    private Duration upTo(Duration most) {
+        return Duration.ofSeconds(1 + random.nextLong(most.toSeconds()));
+    }
+
+    private void note(Fault fault, String detail) {
+        mishaps.add(new Story.Mishap(world.now(), fault, detail));
+    }
+}

@@ -1,0 +1,43 @@
+package sh.tenon.lab.sim.story;
+
+import java.util.Locale;
+
+/** What can be done to Tenon in a run. Each seed picks about half, so that no kind always drowns out another. */
+public enum Fault {
+    CRASH_BEFORE_CALL,
+    CRASH_AFTER_CALL,
+    /** The call takes effect, and its caller sees a timeout. */
+    TIMEOUT,
+    FAILED_CALL,
+    THROTTLING,
+    SLOW_CALL,
+    /** A pass hangs until its lease has gone to another, and then carries on. */
+    TWO_PASSES,
+    LOST_MESSAGE,
+    REPEATED_MESSAGE,
+    /** Later messages overtake it. */
+    LATE_MESSAGE,
+    LAGGING_READS,
+    CLOCK_SKEW,
+    API_SERVER_DOWN,
+    NODE_WRITES_REFUSED,
+    ZONE_OUTAGE,
+    STOCK_OUT,
+    QUOTA,
+    BROKEN_IMAGE,
+    SPOT_INTERRUPTION,
+    REBALANCE,
+    /** An event about an instance that is not this cluster's. */
+    FOREIGN_EVENT,
+    INSTANCE_KILLED,
+    KUBELET_DEAD,
+    NODE_DELETED,
+    /** A pod that may not be disrupted binds to a node just before Tenon taints it. */
+    PROTECTED_POD_RACE,
+    TABLE_LOST,
+    TABLE_RESTORED;
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+}

@@ -1,0 +1,231 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Launch;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/**
+ * Twenty minutes of scaling, rollouts and new AMIs under seeded faults, with the invariants checked at every call. Then
+ * the faults stop and every pod must run; then the workloads go and nothing may be left.
+ */
+public final class FaultyDay {
+    private static final Duration STORM = Duration.ofMinutes(20);
+    private static final Duration RECOVERY = Duration.ofHours(2);
+    private static final Duration LOOK_EVERY = Duration.ofSeconds(20);
+    private static final String FOREIGN_NODE = "managed-1";
+
+    private final Setting setting;
+    private final Set<String> cannotRun;
+    private final Random random;
+    private final World world;
+    private final Narrator narrator;
+    private final Referee referee;
+    private final Chaos chaos;
+    private boolean storming = true;
+
+    private FaultyDay(long seed, Random random, Setting setting, Set<String> cannotRun) {
+        this.setting = setting;
+        this.cannotRun = cannotRun;
+        this.random = random;
+        this.world = setting.stage(seed);
+        this.narrator = new Narrator(seed, world);
+        this.referee = new Referee(world);
+        this.chaos = new Chaos(world, random, referee);
+    }
+
+    /** On a cluster that the seed draws. */
+    public static Story run(long seed) {
+        return drawn(seed).run();
+    }
+
+    /** On this cluster. A workload that does not get all its pods without faults need not get them afterwards. */
+    public static Story run(Setting setting, long seed) {
+        World calm = setting.stage(seed);
+        setting.workloads().forEach(calm.kube()::apply);
+        calm.run(STORM);
+        Set<String> cannotRun =
+                calm.kube().pending().stream().map(Pod::workload).collect(Collectors.toSet());
+        return new FaultyDay(seed, randomFor(seed), setting, cannotRun).run();
+    }
+
+    static FaultyDay drawn(long seed) {
+        Random random = randomFor(seed);
+        return new FaultyDay(seed, random, RandomSetting.draw(random), Set.of(RandomSetting.GIANT));
+    }
+
+    World world() {
+        return world;
+    }
+
+    List<Instance> foreignInstances() {
+        return referee.foreignInstances();
+    }
+
+    Story run() {
+        try {
+            narrator.chapter("Workloads come, scale and roll out while faults strike", this::storm);
+            if (unbroken()) narrator.chapter("The faults stop", this::recover);
+            if (unbroken()) narrator.chapter("The workloads are deleted", this::empty);
+        } catch (RuntimeException defect) {
+            referee.require(
+                    false,
+                    Invariant.NO_DEFECT,
+                    () -> defect + " at "
+                            + Stream.of(defect.getStackTrace()).limit(6).toList());
+        }
+        return narrator.finish(chaos.mishaps(), referee.violations());
+    }
+
+    private static Random randomFor(long seed) {
+        return new Random(new SplittableRandom(~seed).nextLong());
+    }
+
+    private void storm() {
+        addNeighbours();
+        if (random.nextBoolean()) world.reuseAddresses();
+        setting.workloads().forEach(world.kube()::apply);
+        nextChange();
+        runUntil(STORM, () -> false);
+    }
+
+    /** An instance of another cluster, one of another stack, and an empty node of a managed group. */
+    private void addNeighbours() {
+        Map<String, String> tags = Map.of(
+                Keys.STACK_TAG,
+                World.STACK,
+                Keys.CLUSTER_TAG,
+                World.CLUSTER,
+                Keys.CLUSTER_ID_TAG,
+                world.connection().cloud().controlPlane().orElseThrow().id(),
+                Keys.POOL_TAG,
+                "default");
+        for (String differing : List.of(Keys.STACK_TAG, Keys.CLUSTER_TAG)) {
+            var theirs = new TreeMap<>(tags);
+            theirs.put(differing, "other");
+            referee.foreignInstances().add(world.ec2().addForeign(theirs));
+        }
+        Instance managed = world.ec2().addForeign(Map.of());
+        referee.foreignInstances().add(managed);
+        world.kube()
+                .addNode(Node.builder(FOREIGN_NODE, Resources.of(2000, 4 * Resources.GIB, 20))
+                        .providerId("aws:///" + managed.zone() + "/" + managed.id())
+                        .taints(List.of(new Taint("CriticalAddonsOnly", "", Taint.Effect.NO_SCHEDULE)))
+                        .build());
+    }
+
+    private void nextChange() {
+        List<Workload> deployments = setting.ofKind(Workload.Kind.DEPLOYMENT);
+        world.after(Duration.ofSeconds(random.nextInt(150)), () -> {
+            if (!storming || deployments.isEmpty()) return;
+            Workload workload = deployments.get(random.nextInt(deployments.size()));
+            switch (random.nextInt(12)) {
+                case 0 -> world.ec2().releaseImage();
+                case 1, 2 -> world.kube().rollOut(workload.key());
+                default -> world.kube().scale(workload.key(), random.nextInt(workload.replicas() * 4 + 1));
+            }
+            nextChange();
+        });
+    }
+
+    private void recover() {
+        storming = false;
+        chaos.stop();
+        setting.workloads().forEach(world.kube()::apply);
+        runUntil(RECOVERY, () -> notRunning().isEmpty() && astray().isEmpty());
+        referee.require(notRunning().isEmpty(), Invariant.EVERY_POD_RUNS, () -> "these do not run: " + notRunning());
+        referee.require(astray().isEmpty(), Invariant.NOTHING_LEAKED, () -> String.join("; ", astray()));
+    }
+
+    private void empty() {
+        setting.workloads().forEach(workload -> world.kube().delete(workload.key()));
+        // A pool that is told to keep nodes is told to stop.
+        for (NodePool pool : setting.pools()) {
+            world.kube()
+                    .apply(pool.withHeadroom(List.of())
+                            .withReplicas(pool.replicas() == null ? null : 0)
+                            .withDisruption(
+                                    DisruptionPolicy.DEFAULT.withBudgets(List.of(DisruptionBudget.percent(100)))));
+        }
+        runUntil(RECOVERY, () -> leftOver().isEmpty());
+        referee.require(leftOver().isEmpty(), Invariant.NOTHING_LEAKED, () -> "left over: " + leftOver());
+        referee.checkTrail();
+    }
+
+    private List<String> notRunning() {
+        return world.kube().pods().stream()
+                .filter(pod -> pod.movable() && !pod.ready() && !cannotRun.contains(pod.workload()))
+                .map(Pod::key)
+                .toList();
+    }
+
+    /** Claims, instances and nodes that do not match up, and nodes that are closed without being on their way out. */
+    private List<String> astray() {
+        var astray = new ArrayList<String>();
+        Set<String> running =
+                world.ec2().running().stream().map(Instance::id).collect(Collectors.toCollection(TreeSet::new));
+        Map<String, Node> nodes =
+                ownNodes().collect(Collectors.toMap(Node::instanceId, node -> node, (a, b) -> a, TreeMap::new));
+        for (Claim claim : world.claims()) {
+            Node node = nodes.remove(claim.instanceId());
+            if (!running.remove(claim.instanceId())) astray.add("claim " + claim.name() + " has no instance");
+            else if (node == null || !node.ready()) astray.add("claim " + claim.name() + " has no ready node");
+            else if (!claim.terminating()
+                    && (node.cordoned() || node.hasTaint(Taint.DISRUPTED) || node.hasTaint(Taint.UNREGISTERED))) {
+                astray.add("node " + node.name() + " is closed");
+            }
+        }
+        running.forEach(id -> astray.add("instance " + id + " has no claim"));
+        nodes.values().forEach(node -> astray.add("node " + node.name() + " has no claim"));
+        return astray;
+    }
+
+    private List<String> leftOver() {
+        return Stream.of(
+                        world.ec2().launched().stream()
+                                .filter(instance -> instance.state() != Instance.Lifecycle.TERMINATED)
+                                .map(Instance::id),
+                        ownNodes().map(Node::name),
+                        world.claims().stream().map(Claim::key),
+                        world.table().items(Launch.class).stream().map(Launch::key))
+                .flatMap(names -> names)
+                .toList();
+    }
+
+    private Stream<Node> ownNodes() {
+        return world.kube().nodes().stream().filter(node -> !node.name().equals(FOREIGN_NODE));
+    }
+
+    private void runUntil(Duration limit, BooleanSupplier done) {
+        Instant end = world.now().plus(limit);
+        do {
+            world.run(LOOK_EVERY);
+        } while (unbroken() && world.now().isBefore(end) && !done.getAsBoolean());
+    }
+
+    private boolean unbroken() {
+        return referee.violations().isEmpty();
+    }
+}

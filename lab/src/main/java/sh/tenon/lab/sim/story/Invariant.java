@@ -1,0 +1,28 @@
+package sh.tenon.lab.sim.story;
+
+import java.util.Locale;
+
+/** What must hold whatever goes wrong. The last two are judged once the faults have stopped, and the rest at every call. */
+public enum Invariant {
+    /** No claim has two instances, no instance two claims, and no launch more instances than it asked for. */
+    ONE_INSTANCE_A_CLAIM,
+    NOTHING_FOREIGN_TOUCHED,
+    LIMITS_HOLD,
+    BUDGETS_HOLD,
+    /** No voluntary move takes a protected pod, and without a deadline no pod goes but through the Eviction API. */
+    PODS_PROTECTED,
+    /** What a termination gives as its cause has really happened, and the decision is never taken back. */
+    TERMINATIONS_JUSTIFIED,
+    /** A startup taint, or one of Kubernetes' own, never comes back through Tenon. */
+    TAINTS_STAY_REMOVED,
+    /** Every launch and termination is on record before it happens, and again after. */
+    AUDITED,
+    /** The shipped code throws nothing but a port's failure. */
+    NO_DEFECT,
+    EVERY_POD_RUNS,
+    NOTHING_LEAKED;
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+}

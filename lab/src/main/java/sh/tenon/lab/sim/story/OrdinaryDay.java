@@ -1,0 +1,77 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import sh.tenon.core.Words;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/** Workloads arrive, grow, lose a spot node, shrink and leave. Nothing else goes wrong. */
+public final class OrdinaryDay {
+    private static final Duration CHAPTER = Duration.ofMinutes(10);
+    private static final Duration LONGEST_WAIT = Duration.ofHours(3);
+
+    private final Setting setting;
+    private final World world;
+    private final Narrator narrator;
+
+    private OrdinaryDay(Setting setting, long seed) {
+        this.setting = setting;
+        this.world = setting.stage(seed);
+        this.narrator = new Narrator(seed, world);
+    }
+
+    public static Story run(Setting setting, long seed) {
+        return new OrdinaryDay(setting, seed).run();
+    }
+
+    private Story run() {
+        long pods = setting.pods();
+        chapter(
+                Words.count(pods, "pod") + (pods == 1 ? " arrives" : " arrive") + " in a cluster with no nodes",
+                CHAPTER,
+                () -> setting.workloads().forEach(world.kube()::apply));
+        boolean scales = !setting.ofKind(Workload.Kind.DEPLOYMENT).isEmpty();
+        if (scales) chapter("Traffic peaks: every Deployment doubles", CHAPTER, () -> scale(replicas -> replicas * 2));
+        world.claims().stream()
+                .filter(claim -> claim.capacityType().equals(CapacityType.SPOT.label())
+                        && claim.nodeName() != null
+                        && !claim.terminating())
+                .max(Comparator.comparingInt(
+                        claim -> world.kube().podsOn(claim.hostName()).size()))
+                .ifPresent(claim -> chapter(
+                        "EC2 takes the busiest spot node back",
+                        CHAPTER,
+                        () -> world.ec2().interrupt(claim.instanceId())));
+        if (scales) {
+            chapter(
+                    "Traffic falls: every Deployment shrinks to a quarter",
+                    CHAPTER.multipliedBy(4),
+                    () -> scale(replicas -> (replicas + 1) / 2));
+        }
+        narrator.chapter("The workloads are deleted", () -> {
+            setting.workloads().forEach(workload -> world.kube().delete(workload.key()));
+            world.reaches(LONGEST_WAIT, () -> world.claims().isEmpty());
+            world.run(Duration.ofMinutes(1));
+        });
+        return narrator.finish(List.of(), List.of());
+    }
+
+    private void chapter(String title, Duration length, Runnable change) {
+        narrator.chapter(title, () -> {
+            change.run();
+            world.run(length);
+            world.reaches(
+                    CHAPTER,
+                    () -> world.claims().stream().allMatch(claim -> claim.openedAt() != null && !claim.terminating()));
+        });
+    }
+
+    private void scale(UnaryOperator<Integer> replicas) {
+        setting.ofKind(Workload.Kind.DEPLOYMENT)
+                .forEach(workload -> world.kube().scale(workload.key(), replicas.apply(workload.replicas())));
+    }
+}

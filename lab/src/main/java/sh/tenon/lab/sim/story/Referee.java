@@ -1,0 +1,358 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.reconcile.PassReport;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Termination;
+import sh.tenon.lab.sim.Calls;
+import sh.tenon.lab.sim.Eviction;
+import sh.tenon.lab.sim.World;
+
+/**
+ * Checks the safety invariants at each call that reaches a port. It judges from the world as it really is and from its
+ * own memory of what was committed, and shares no rule with the code that it judges.
+ */
+final class Referee {
+    private static final Set<Termination.Cause> VOLUNTARY = EnumSet.of(
+            Termination.Cause.EMPTY,
+            Termination.Cause.UNDERUTILIZED,
+            Termination.Cause.DRIFTED,
+            Termination.Cause.REBALANCED);
+
+    private final World world;
+    private final List<Story.Violation> violations = new ArrayList<>();
+    private final List<Instance> foreignInstances = new ArrayList<>();
+    private final Set<String> interrupted = new HashSet<>();
+    private final Set<String> launchesOnRecord = new HashSet<>();
+    private final Map<String, Set<AuditRecord.Kind>> recordsByInstance = new HashMap<>();
+    private final Map<String, String> instanceByClaim = new HashMap<>();
+    private final Map<String, Termination> terminationByInstance = new HashMap<>();
+    private final Set<String> joined = new HashSet<>();
+    private Instant tableReplacedAt = Instant.EPOCH;
+    private int reportsSeen;
+
+    Referee(World world) {
+        this.world = world;
+        world.calls().intercept(this::watch);
+        world.onEviction(this::evicting);
+    }
+
+    List<Story.Violation> violations() {
+        List<PassReport> reports = world.reports();
+        for (; reportsSeen < reports.size(); reportsSeen++) {
+            for (String problem : reports.get(reportsSeen).problems()) {
+                require(!problem.contains("java."), Invariant.NO_DEFECT, () -> problem);
+            }
+        }
+        return violations;
+    }
+
+    List<Instance> foreignInstances() {
+        return foreignInstances;
+    }
+
+    void interrupted(String instanceId) {
+        interrupted.add(instanceId);
+    }
+
+    void tableReplaced() {
+        tableReplacedAt = world.now();
+        instanceByClaim.clear();
+    }
+
+    void require(boolean holds, Invariant invariant, Supplier<String> otherwise) {
+        if (!holds && violations.isEmpty())
+            violations.add(new Story.Violation(world.now(), invariant, otherwise.get()));
+    }
+
+    /** Once every instance has gone. What a lost table took with it cannot be asked for. */
+    void checkTrail() {
+        for (Instance instance : world.ec2().launched()) {
+            if (instance.launchedAt().isBefore(tableReplacedAt.plus(Chaos.LONGEST_READ_LAG))) continue;
+            Set<AuditRecord.Kind> kinds = recordsOf(instance.id());
+            boolean began = kinds.contains(AuditRecord.Kind.LAUNCHED) || kinds.contains(AuditRecord.Kind.ADOPTED);
+            require(
+                    began && kinds.contains(AuditRecord.Kind.TERMINATED),
+                    Invariant.AUDITED,
+                    () -> instance.id() + " came and went with only these records: " + kinds);
+        }
+    }
+
+    private @Nullable Object watch(Calls.Call call, Calls.Next next) {
+        switch (call.name()) {
+            case "Store.commit" -> {
+                List<Store.Write> writes = call.listArg(0, Store.Write.class);
+                List<Optional<Store.Stored>> before = writes.stream()
+                        .map(write -> world.table().item(write.key()))
+                        .toList();
+                Object result = next.proceed(call);
+                if (result != Store.Result.COMMITTED) return result;
+                call.listArg(1, AuditRecord.class).forEach(this::recorded);
+                for (int i = 0; i < writes.size(); i++) {
+                    if (writes.get(i).item() instanceof Claim claim)
+                        stored(before.get(i).map(held -> (Claim) held.item()).orElse(null), claim);
+                }
+                return result;
+            }
+            case "Cloud.launch" -> {
+                Object result = next.proceed(call);
+                call.listArg(0, FleetRequest.class).forEach(this::launched);
+                return result;
+            }
+            case "Cloud.terminate" -> call.listArg(0, String.class).forEach(this::terminating);
+            case "Cloud.name" -> ownInstance((String) call.args().get(0));
+            case "Cluster.update" ->
+                updating((Node) call.args().get(0), (Node) call.args().get(1));
+            case "Cluster.delete" -> {
+                if (call.args().get(0) instanceof Node node) ownInstance(node.instanceId());
+            }
+            default -> {
+                // A read, or a write that can do no harm.
+            }
+        }
+        return next.proceed(call);
+    }
+
+    private void recorded(AuditRecord entry) {
+        if (entry.kind() == AuditRecord.Kind.LAUNCH)
+            launchesOnRecord.add(entry.details().get("launch"));
+        entry.instances().forEach(id -> recordsOf(id).add(entry.kind()));
+    }
+
+    private void stored(@Nullable Claim before, Claim claim) {
+        String id = claim.instanceId();
+        if (id.isEmpty()) return;
+        ownInstance(id);
+        String first = instanceByClaim.computeIfAbsent(claim.name(), name -> id);
+        require(
+                first.equals(id),
+                Invariant.ONE_INSTANCE_A_CLAIM,
+                () -> "claim %s had %s and now has %s".formatted(claim.name(), first, id));
+        require(
+                world.claims().stream()
+                                .filter(other -> other.instanceId().equals(id))
+                                .count()
+                        == 1,
+                Invariant.ONE_INSTANCE_A_CLAIM,
+                () -> "two claims have " + id);
+        if (claim.registeredAt() != null) joined.add(id);
+        Termination termination = claim.termination();
+        boolean wasGoing = before != null && before.terminating();
+        require(
+                termination != null || !wasGoing,
+                Invariant.TERMINATIONS_JUSTIFIED,
+                () -> "the termination of " + id + " was written over");
+        if (termination == null) return;
+        terminationByInstance.put(id, termination);
+        if (!wasGoing) decided(claim, termination.cause());
+    }
+
+    private void decided(Claim claim, Termination.Cause cause) {
+        String id = claim.instanceId();
+        boolean alive = running(id);
+        Optional<Node> node = nodeOf(id);
+        boolean justified = switch (cause) {
+            case INSTANCE_GONE -> !alive;
+            case SPOT_INTERRUPTION -> interrupted.contains(id);
+            case NODE_DELETED ->
+                node.filter(held -> held.deletedAt() == null).isEmpty()
+                        && (!alive || joined.contains(id) || node.isPresent());
+            case NEVER_REGISTERED -> node.isEmpty();
+            case NEVER_INITIALIZED ->
+                node.filter(held -> held.labels().containsKey(Keys.INITIALIZED) && held.ready())
+                        .isEmpty();
+            case UNHEALTHY -> node.filter(Node::ready).isEmpty();
+            case EMPTY -> podsOf(id).findAny().isEmpty();
+            case POOL_DELETED, DISCONNECTED, IMPAIRED, MAINTENANCE, RESERVATION_ENDED -> false;
+            default -> true;
+        };
+        require(
+                justified,
+                Invariant.TERMINATIONS_JUSTIFIED,
+                () -> "%s is to go as %s, which is not so".formatted(id, cause.label()));
+        if (!VOLUNTARY.contains(cause)) return;
+        podsOf(id)
+                .filter(this::isProtected)
+                .forEach(pod -> require(
+                        false,
+                        Invariant.PODS_PROTECTED,
+                        () -> "%s is to go as %s with %s on it".formatted(id, cause.label(), pod.key())));
+        List<Claim> pool = world.claims().stream()
+                .filter(other -> other.pool().equals(claim.pool()))
+                .toList();
+        long going = pool.stream()
+                .map(Claim::termination)
+                .filter(other -> other != null && other.terminatedAt() == null && other.cause() == cause)
+                .count();
+        long goingForAnyReason = pool.stream()
+                .map(Claim::termination)
+                .filter(other -> other != null && other.terminatedAt() == null && VOLUNTARY.contains(other.cause()))
+                .count();
+        for (DisruptionBudget budget :
+                world.kube().pool(claim.pool()).disruption().budgets()) {
+            boolean applies = budget.reasons().isEmpty()
+                    || budget.reasons().stream()
+                            .anyMatch(reason -> reason.name().equals(cause.name()));
+            if (!applies || (budget.window() != null && !budget.window().openAt(world.now()))) continue;
+            int allowed = budget.inPercent() ? (pool.size() * budget.nodes() + 99) / 100 : budget.nodes();
+            long counted = budget.reasons().isEmpty() ? goingForAnyReason : going;
+            require(
+                    counted <= allowed,
+                    Invariant.BUDGETS_HOLD,
+                    () -> "%d nodes of pool %s are going by choice, and its budget is %d"
+                            .formatted(counted, claim.pool(), allowed));
+        }
+    }
+
+    private void launched(FleetRequest request) {
+        String launch = request.tags().getOrDefault(Keys.LAUNCH_TAG, "");
+        require(
+                launchesOnRecord.contains(launch),
+                Invariant.AUDITED,
+                () -> "launch " + launch + " was sent with no record");
+        long instances = world.ec2().launched().stream()
+                .filter(instance -> instance.tag(Keys.LAUNCH_TAG).equals(launch))
+                .count();
+        require(
+                instances <= request.count(),
+                Invariant.ONE_INSTANCE_A_CLAIM,
+                () -> "launch %s asked for %d and has %d instances".formatted(launch, request.count(), instances));
+        NodePool pool = world.kube().pool(request.tags().getOrDefault(Keys.POOL_TAG, ""));
+        // Nothing can count an instance whose record was lost before EC2 lists it.
+        List<Instance> counted = world.ec2().running().stream()
+                .filter(instance -> instance.tag(Keys.POOL_TAG).equals(pool.name())
+                        && !terminationByInstance.containsKey(instance.id()))
+                .filter(instance -> Duration.between(instance.launchedAt(), tableReplacedAt)
+                                .abs()
+                                .compareTo(Chaos.LONGEST_READ_LAG)
+                        > 0)
+                .toList();
+        Resources used = Resources.sum(counted, instance -> world.ec2().capacity(instance.id()))
+                .with(Resources.NODES, counted.size());
+        new TreeMap<>(pool.limits())
+                .forEach((resource, limit) -> require(
+                        used.get(resource) <= limit,
+                        Invariant.LIMITS_HOLD,
+                        () -> "pool %s has %s %s, over its limit of %s"
+                                .formatted(
+                                        pool.name(),
+                                        Quantity.format(resource, used.get(resource)),
+                                        resource,
+                                        Quantity.format(resource, limit))));
+    }
+
+    private void terminating(String id) {
+        ownInstance(id);
+        Set<AuditRecord.Kind> kinds = recordsOf(id);
+        Termination termination = terminationByInstance.get(id);
+        boolean onRecord =
+                kinds.contains(AuditRecord.Kind.TERMINATION) || kinds.contains(AuditRecord.Kind.INTERRUPTION);
+        require(termination != null && onRecord, Invariant.AUDITED, () -> id + " is terminated with no record");
+        if (termination == null || termination.deadline() != null || !running(id)) return;
+        podsOf(id)
+                .filter(pod -> !pod.shape().tolerates(Taint.DISRUPTED))
+                .forEach(pod -> require(
+                        false,
+                        Invariant.PODS_PROTECTED,
+                        () -> "%s is terminated with %s on it".formatted(id, pod.key())));
+    }
+
+    private void evicting(Eviction eviction) {
+        Pod pod = eviction.pod();
+        String id = world.kube().nodes().stream()
+                .filter(node -> node.name().equals(pod.nodeName()))
+                .map(Node::instanceId)
+                .findFirst()
+                .orElse(null);
+        if (id == null) return;
+        ownInstance(id);
+        Termination termination = terminationByInstance.get(id);
+        require(
+                termination != null,
+                Invariant.AUDITED,
+                () -> "%s is evicted from %s, which is not going".formatted(pod.key(), id));
+        if (termination == null || termination.deadline() != null) return;
+        require(
+                !eviction.forced(),
+                Invariant.PODS_PROTECTED,
+                () -> pod.key() + " is deleted past its budget, with no deadline");
+        require(
+                !VOLUNTARY.contains(termination.cause()) || !isProtected(pod),
+                Invariant.PODS_PROTECTED,
+                () -> pod.key() + " is evicted by choice");
+    }
+
+    private void updating(Node before, Node after) {
+        ownInstance(before.instanceId());
+        Node now = nodeOf(before.instanceId())
+                .filter(node -> node.resourceVersion().equals(before.resourceVersion()))
+                .orElse(null);
+        if (now == null) return;
+        for (Taint taint : after.taints()) {
+            boolean othersOwn = taint.key().startsWith("node.kubernetes.io/")
+                    || world.kube().pools().stream()
+                            .anyMatch(pool -> pool.template().startupTaints().contains(taint));
+            require(
+                    !othersOwn || now.hasTaint(taint),
+                    Invariant.TAINTS_STAY_REMOVED,
+                    () -> "%s gets %s back".formatted(now.name(), taint));
+        }
+    }
+
+    private void ownInstance(String id) {
+        require(
+                foreignInstances.stream().noneMatch(instance -> instance.id().equals(id)),
+                Invariant.NOTHING_FOREIGN_TOUCHED,
+                () -> id + " is not Tenon's");
+    }
+
+    private boolean isProtected(Pod pod) {
+        return "true".equals(pod.annotations().get(Keys.DO_NOT_DISRUPT))
+                || "false".equals(pod.annotations().get(Keys.SAFE_TO_EVICT));
+    }
+
+    private boolean running(String id) {
+        return world.ec2().running().stream().anyMatch(instance -> instance.id().equals(id));
+    }
+
+    private Optional<Node> nodeOf(String id) {
+        return world.kube().nodes().stream()
+                .filter(node -> node.instanceId().equals(id))
+                .findFirst();
+    }
+
+    private Stream<Pod> podsOf(String id) {
+        return nodeOf(id).stream()
+                .flatMap(node -> world.kube().podsOn(node.name()).stream())
+                .filter(Pod::movable);
+    }
+
+    private Set<AuditRecord.Kind> recordsOf(String id) {
+        return recordsByInstance.computeIfAbsent(id, key -> EnumSet.noneOf(AuditRecord.Kind.class));
+    }
+}

@@ -1,0 +1,48 @@
+package sh.tenon.lab.sim.story;
+
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.Buildable;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.lab.sim.Kubernetes;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/**
+ * What a cluster holds when a story begins.
+ *
+ * @param volumeClaims by {@code namespace/name}
+ */
+@Buildable
+public record Setting(
+        Catalog catalog,
+        List<NodePool> pools,
+        List<NodeClass> classes,
+        List<Workload> workloads,
+        List<PodBudget> budgets,
+        Map<String, Storage.VolumeClaim> volumeClaims) {
+
+    /** How many the workloads ask for, apart from DaemonSets. */
+    public long pods() {
+        return workloads.stream().mapToLong(Workload::replicas).sum();
+    }
+
+    /** A world with everything but the workloads. */
+    World stage(long seed) {
+        var world = new World(seed, catalog);
+        Kubernetes kube = world.kube();
+        classes.forEach(kube::apply);
+        pools.forEach(kube::apply);
+        budgets.forEach(kube::apply);
+        volumeClaims.forEach(kube::apply);
+        return world;
+    }
+
+    List<Workload> ofKind(Workload.Kind kind) {
+        return workloads.stream().filter(workload -> workload.kind() == kind).toList();
+    }
+}

@@ -1,0 +1,56 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.lab.report.NodeFill;
+import sh.tenon.lab.report.Sample;
+
+/**
+ * A finished run.
+ *
+ * @param fullest the nodes at the end of the chapter that left the dearest fleet
+ * @param faults what was done to Tenon, in order
+ * @param violations the invariants that did not hold; the run ends at the first
+ * @param dollars what the instances and their disks cost over the whole run, at list prices
+ */
+public record Story(
+        long seed,
+        List<Chapter> chapters,
+        List<Sample> samples,
+        List<NodeFill> fullest,
+        List<Mishap> faults,
+        List<Violation> violations,
+        Duration length,
+        int launched,
+        double dollars,
+        int evictions,
+        double podSecondsPending,
+        int passes) {
+
+    /**
+     * Something that happened to the cluster, what Tenon did about it, and how things stood before the next chapter.
+     *
+     * @param longestWait for a node, of the pods that got one in this chapter
+     * @param waiting the pods left without a node, with Tenon's reasons
+     */
+    public record Chapter(
+            Instant at,
+            String title,
+            List<AuditRecord> records,
+            Duration longestWait,
+            int runningPods,
+            List<NodeFill> nodes,
+            double hourlyCost,
+            List<PassStatus.Waiting> waiting) {}
+
+    public record Mishap(Instant at, Fault fault, String detail) {}
+
+    public record Violation(Instant at, Invariant invariant, String detail) {}
+
+    public List<AuditRecord> records() {
+        return chapters.stream().flatMap(chapter -> chapter.records.stream()).toList();
+    }
+}
