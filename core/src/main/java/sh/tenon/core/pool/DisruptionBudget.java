@@ -23,4 +23,9 @@ public record DisruptionBudget(
     public static DisruptionBudget percent(int percent) {
         return new DisruptionBudget(percent, true, Set.of(), null);
     }
+
+    /** How many nodes it allows in a pool of this size. A percentage rounds up. */
+    public int of(int poolNodes) {
+        return inPercent ? (int) ((nodes * (long) poolNodes + 99) / 100) : nodes;
+    }
 }

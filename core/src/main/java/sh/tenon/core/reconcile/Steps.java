@@ -2,8 +2,8 @@ package sh.tenon.core.reconcile;
 
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
+import sh.tenon.core.disruption.Disruption;
 import sh.tenon.core.launch.Capacities;
 import sh.tenon.core.launch.LaunchRecovery;
 import sh.tenon.core.launch.Provisioning;
@@ -52,7 +52,7 @@ final class Steps {
         step("draining", () -> Evacuation.run(pass));
         step("terminating", () -> Teardown.run(pass));
         step("sweeping", duties::sweepIfDue);
-        if (known && pass.snapshot().running() && servesAny()) step("looking for moves", () -> status.kept(Map.of()));
+        if (known && servesAny()) step("looking for moves", () -> status.kept(Disruption.run(pass)));
         if (pass.snapshot().observing())
             step("observing", () -> refused = Observing.run(pass, duties, status, refused));
         step("cleaning up", duties::cleanUpIfDue);

@@ -1,0 +1,78 @@
+package sh.tenon.core.disruption;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.state.Claim;
+
+/** A working node of a pool that Tenon serves, which is not going and has no part in a move. */
+record Candidate(Claim claim, NodePool pool, Node node, List<Pod> pods) {
+    /** Pods that are deleted are often made again at once, so even {@code consolidateAfter: 0s} waits this long. */
+    private static final Duration SHORTEST_QUIET = Duration.ofSeconds(10);
+
+    static List<Candidate> all(Snapshot snapshot, Set<String> spokenFor) {
+        return snapshot.servedClaims().stream()
+                .filter(claim -> claim.moveId() == null && !spokenFor.contains(claim.name()))
+                .flatMap(claim -> of(claim, snapshot).stream())
+                .toList();
+    }
+
+    static Optional<Candidate> of(Claim claim, Snapshot snapshot) {
+        if (claim.terminating() || claim.phase() != Claim.Phase.INITIALIZED || !snapshot.serves(claim.pool())) {
+            return Optional.empty();
+        }
+        return snapshot.pool(claim.pool())
+                .filter(pool -> !pool.deleting())
+                .flatMap(pool -> snapshot.nodeOf(claim)
+                        .filter(node -> node.deletedAt() == null)
+                        .map(node -> new Candidate(
+                                claim, pool, node, snapshot.cluster().podsOn(node.name()))));
+    }
+
+    String name() {
+        return claim.name();
+    }
+
+    List<Pod> movable() {
+        return pods.stream().filter(Pod::movable).toList();
+    }
+
+    boolean empty() {
+        return pods.stream().noneMatch(Pod::movable);
+    }
+
+    /** Why the pool never consolidates, if it does not. */
+    Optional<String> neverConsolidated() {
+        if (pool.replicas() != null) return Optional.of("pool %s is static".formatted(pool.name()));
+        return pool.disruption().consolidateAfter() == null
+                ? Optional.of("pool %s has consolidateAfter: Never".formatted(pool.name()))
+                : Optional.empty();
+    }
+
+    /** When its pods will have been unchanged for {@code consolidateAfter}. */
+    Instant quietAt() {
+        Duration wait = requireNonNullElse(pool.disruption().consolidateAfter(), Duration.ZERO);
+        Instant since = requireNonNullElse(
+                claim.lastPodChangeAt(), requireNonNullElse(claim.initializedAt(), claim.createdAt()));
+        return since.plus(wait.compareTo(SHORTEST_QUIET) > 0 ? wait : SHORTEST_QUIET);
+    }
+
+    /** Why it may not be consolidated now, whatever that would save. Asks for a pass when waiting will help. */
+    Optional<String> unsettled(Pass pass, Instant now) {
+        Optional<String> never = neverConsolidated().or(() -> Protections.of(node));
+        if (never.isPresent()) return never;
+        if (!claim.seats().isEmpty()) return Optional.of("pods are on their way to it");
+        if (!now.isBefore(quietAt())) return Optional.empty();
+        pass.wakeAt(quietAt());
+        return Optional.of("its pods changed less than consolidateAfter ago");
+    }
+}

@@ -1,0 +1,57 @@
+package sh.tenon.core.disruption;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.Claim;
+
+/** The taint that comes before every termination by choice, and that comes off again if the node is to stay. */
+final class Closing {
+    private Closing() {}
+
+    /** False if the node could not be tainted. */
+    static boolean close(Pass pass, Node node) {
+        try {
+            return pass.update(node, node.plusTaint(Taint.DISRUPTED)).isPresent();
+        } catch (PortFailure failure) {
+            if (failure.kind() != PortFailure.Kind.REFUSED) throw failure;
+            pass.alarm("node %s cannot be tainted, so it stays: %s".formatted(node.name(), failure.getMessage()));
+            return false;
+        }
+    }
+
+    /** Taints the node and only then lists its pods, so that none can arrive unseen. Empty if it was not tainted. */
+    static Optional<List<Pod>> closeAndList(Pass pass, Node node) {
+        return close(pass, node) ? Optional.of(pass.cluster().podsOn(node.name())) : Optional.empty();
+    }
+
+    /** Lifts the taint from nodes that are not going after all, whether a check failed or a pass died halfway. */
+    static void reopen(Pass pass, Set<String> spokenFor) {
+        Snapshot snapshot = pass.snapshot();
+        for (Claim claim : snapshot.servedClaims()) {
+            Node node = snapshot.nodeOf(claim).orElse(null);
+            if (node == null || !node.hasTaint(Taint.DISRUPTED) || node.deletedAt() != null) continue;
+            if (claim.terminating() || spokenFor.contains(claim.name()) || goingMeanwhile(pass, claim)) continue;
+            var labels = new TreeMap<>(node.labels());
+            labels.remove(Keys.EXCLUDE_FROM_LOAD_BALANCERS, "tenon");
+            pass.update(node, node.minusTaint(Taint.DISRUPTED).withLabels(labels));
+        }
+    }
+
+    /** The router starts terminations outside the lease. It stores one before it taints, so a fresh read settles it. */
+    private static boolean goingMeanwhile(Pass pass, Claim claim) {
+        return pass.connection()
+                .store()
+                .item(claim.key())
+                .map(stored -> stored.item() instanceof Claim fresh && fresh.terminating())
+                .orElse(true);
+    }
+}

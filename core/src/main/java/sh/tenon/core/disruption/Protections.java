@@ -1,0 +1,74 @@
+package sh.tenon.core.disruption;
+
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.Snapshot;
+
+/** What the owners of nodes and pods have said must not be disturbed. */
+final class Protections {
+    private final Instant now;
+    private final Map<String, List<PodBudget>> budgetsByNamespace;
+    private final IdentityHashMap<PodShape, List<PodBudget>> budgetsByShape = new IdentityHashMap<>();
+
+    Protections(Snapshot snapshot) {
+        now = snapshot.now();
+        budgetsByNamespace =
+                snapshot.cluster().podBudgets().stream().collect(Collectors.groupingBy(PodBudget::namespace));
+    }
+
+    static Optional<String> of(Node node) {
+        return "true".equals(node.annotations().get(Keys.DO_NOT_DISRUPT))
+                ? Optional.of("the node is annotated " + Keys.DO_NOT_DISRUPT)
+                : Optional.empty();
+    }
+
+    /** Why these pods may not all be evicted now. The reason is the same in whatever order they come. */
+    Optional<String> of(List<Pod> pods) {
+        return pods.stream().flatMap(pod -> of(pod).stream()).min(Comparator.naturalOrder());
+    }
+
+    private Optional<String> of(Pod pod) {
+        if (pod.finished() || pod.deletedAt() != null) return Optional.empty();
+        if (pod.doNotDisrupt(now)) {
+            return Optional.of("a pod of %s is annotated %s".formatted(pod.workload(), Keys.DO_NOT_DISRUPT));
+        }
+        if (pod.movable() && "false".equals(pod.annotations().get(Keys.SAFE_TO_EVICT))) {
+            return Optional.of("a pod of %s is annotated %s: false".formatted(pod.workload(), Keys.SAFE_TO_EVICT));
+        }
+        boolean neverEvicted = pod.ownedBy(Owner.NODE) || pod.shape().tolerates(Taint.DISRUPTED);
+        return neverEvicted ? Optional.empty() : refusalOfEviction(pod);
+    }
+
+    /** The Eviction API's rules: a pod that has not started is free to go, and one that is not ready may be. */
+    private Optional<String> refusalOfEviction(Pod pod) {
+        if (!pod.running() || budgetsByNamespace.isEmpty()) return Optional.empty();
+        List<PodBudget> covering = budgetsByShape.computeIfAbsent(
+                pod.shape(),
+                shape -> budgetsByNamespace.getOrDefault(shape.namespace(), List.of()).stream()
+                        .filter(budget -> budget.covers(pod))
+                        .toList());
+        if (covering.isEmpty()) return Optional.empty();
+        if (covering.size() > 1) {
+            return Optional.of("a pod of %s is under more than one PodDisruptionBudget, so it cannot be evicted"
+                    .formatted(pod.workload()));
+        }
+        PodBudget budget = covering.get(0);
+        boolean healthy = budget.desiredHealthy() > 0 && budget.currentHealthy() >= budget.desiredHealthy();
+        if (budget.disruptionsAllowed() > 0 || (!pod.ready() && (healthy || budget.alwaysAllowsUnhealthy()))) {
+            return Optional.empty();
+        }
+        return Optional.of("PodDisruptionBudget %s/%s allows no eviction".formatted(budget.namespace(), budget.name()));
+    }
+}
