@@ -23,15 +23,11 @@ import sh.tenon.core.resource.Resources;
 
 /** Reads an {@code EC2NodeClass}. The result means something only if the object's report holds no error. */
 final class ClassReader {
-    /** What a launch template of the user's own decides for itself. */
-    static final List<String> OF_LAUNCH_TEMPLATE = ShapeReader.words("""
-            userData metadataOptions detailedMonitoring associatePublicIPAddress ipPrefixCount connectionTracking cpuOptions""");
-
     private static final List<String> ALIASES = ClassSchema.FAMILIES.stream()
             .filter(family -> !family.equals(AmiFamily.CUSTOM.spelling()))
             .map(family -> family.toLowerCase(Locale.ROOT))
             .toList();
-    private static final Pattern RESERVED_TAG = Pattern.compile(
+    static final Pattern RESERVED_TAG = Pattern.compile(
             "(?i:aws:).*|tenon\\.sh/.*|kubernetes\\.io/cluster/.*|eks:eks-cluster-name|karpenter\\.sh/node(pool|claim)|karpenter\\.k8s\\.aws/ec2nodeclass");
     private static final Schema.Text LAUNCH_TEMPLATE = Schema.text(
             "[A-Za-z0-9()./_-]{3,128}(:([1-9][0-9]{0,8}|[$]Latest|[$]Default))?",
@@ -49,7 +45,6 @@ final class ClassReader {
         if (launchTemplate != null) LAUNCH_TEMPLATE.check(annotations.get(Annotations.LAUNCH_TEMPLATE), launchTemplate);
         if (spec.json().isObject()) checkRequired(spec, launchTemplate != null);
         AmiFamily family = family(spec);
-        checkEffect(spec, family, launchTemplate != null);
         String name = Metadata.name(object);
         Field placement = spec.get("placementGroupSelector");
         Field nested = spec.get("cpuOptions").get("nestedVirtualization");
@@ -67,7 +62,7 @@ final class ClassReader {
                 .placementGroup(placement.isSet() ? term(placement, "id", "name", "") : null)
                 .role(spec.get("role").textIfAny())
                 .instanceProfile(spec.get("instanceProfile").textIfAny())
-                .kubelet(KubeletReader.read(spec.get("kubelet"), family))
+                .kubelet(KubeletReader.read(spec.get("kubelet")))
                 .blockDevices(blockDevices(spec.get("blockDeviceMappings")))
                 .raid0(spec.get("instanceStorePolicy").hasContent())
                 .metadataOptions(metadataOptions(spec.get("metadataOptions")))
@@ -114,24 +109,6 @@ final class ClassReader {
                 && spec.entries().keySet().stream()
                         .anyMatch(typed -> !known.contains(typed)
                                 && Spelling.nearest(typed, known).equals(Optional.of(name)));
-    }
-
-    private static void checkEffect(Field spec, AmiFamily family, boolean ownTemplate) {
-        if (family.spelling().startsWith("Windows")
-                && spec.get("instanceStorePolicy").isSet()) {
-            spec.get("instanceStorePolicy").ignored("has no effect on Windows; remove it");
-        }
-        if (!ownTemplate) return;
-        for (String name : OF_LAUNCH_TEMPLATE) {
-            // Karpenter's CRD writes the default metadata options into every class.
-            boolean defaulted = name.equals("metadataOptions")
-                    && metadataOptions(spec.get(name)).equals(MetadataOptions.DEFAULT);
-            if (spec.get(name).hasContent() && !defaulted) {
-                spec.get(name)
-                        .ignored("has no effect with " + Annotations.LAUNCH_TEMPLATE
-                                + "; set it in the launch template");
-            }
-        }
     }
 
     private static AmiFamily family(Field spec) {

@@ -9,6 +9,7 @@ import java.util.TreeMap;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.PodBudget;
+import sh.tenon.core.cluster.Selector;
 import sh.tenon.core.resource.Resources;
 import tools.jackson.databind.JsonNode;
 
@@ -43,6 +44,11 @@ public final class ClusterObjects {
 
     public static PodBudget podBudget(JsonNode json) {
         return podBudget(Field.live(json));
+    }
+
+    /** An absent selector matches nothing. */
+    public static Selector selector(JsonNode labelSelector) {
+        return Selectors.selector(Field.live(labelSelector));
     }
 
     /** The {@code status.conditions} of any object. */

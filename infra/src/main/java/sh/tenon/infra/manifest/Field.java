@@ -67,6 +67,11 @@ final class Field {
         return json;
     }
 
+    /** Empty for a list's item, and for the object itself. */
+    String key() {
+        return requireNonNullElse(key, "");
+    }
+
     Report report() {
         return report;
     }

@@ -4,7 +4,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
-import sh.tenon.core.nodeclass.AmiFamily;
 import sh.tenon.core.nodeclass.Kubelet;
 import sh.tenon.core.resource.Resources;
 
@@ -25,16 +24,9 @@ final class KubeletReader {
 
     private KubeletReader() {}
 
-    static Kubelet read(Field kubelet, AmiFamily family) {
-        boolean takesAnyField = family == AmiFamily.AL2023 || family == AmiFamily.CUSTOM;
-        List<Field> addresses = kubelet.get("clusterDNS").items();
-        for (Field address : addresses) {
+    static Kubelet read(Field kubelet) {
+        for (Field address : kubelet.get("clusterDNS").items()) {
             if (!ADDRESS.matcher(address.text("")).matches()) address.invalid("an IP address");
-        }
-        if (addresses.size() > 1 && !takesAnyField)
-            addresses.get(1).ignored("has no effect: " + family.spelling() + " takes only the first address");
-        if (family == AmiFamily.BOTTLEROCKET && kubelet.get("podsPerCore").isSet()) {
-            kubelet.get("podsPerCore").ignored("has no effect on Bottlerocket; use maxPods");
         }
         Field high = kubelet.get("imageGCHighThresholdPercent");
         Field low = kubelet.get("imageGCLowThresholdPercent");
@@ -54,7 +46,7 @@ final class KubeletReader {
                 high.integer(),
                 low.integer(),
                 kubelet.get("cpuCFSQuota").bool(),
-                otherFields(kubelet, takesAnyField));
+                otherFields(kubelet));
     }
 
     private static Map<String, String> reserved(Field field) {
@@ -92,7 +84,7 @@ final class KubeletReader {
         if (!known.contains(key)) entry.invalid(key, "one of " + String.join(", ", known) + Spelling.hint(key, known));
     }
 
-    private static Map<String, Object> otherFields(Field kubelet, boolean taken) {
+    private static Map<String, Object> otherFields(Field kubelet) {
         List<String> known = ClassSchema.KUBELET.names();
         var others = new TreeMap<String, Object>();
         kubelet.entries().forEach((name, field) -> {
@@ -101,8 +93,6 @@ final class KubeletReader {
             if (name.equals("registerWithTaints"))
                 field.error("cannot be set; give the pool taints or startupTaints instead");
             else if (!hint.isEmpty()) field.forgiving().error("unknown field" + hint);
-            else if (!taken)
-                field.ignored("has no effect: only AL2023 takes further kubelet fields; set it in userData");
             else others.put(name, Scalars.plain(field.json()));
         });
         return others;

@@ -7,7 +7,7 @@ import sh.tenon.core.Keys;
 
 /** The label keys that a pool may set or test. */
 final class NodeLabels {
-    static final List<String> OF_INSTANCES = ShapeReader.words("""
+    private static final List<String> OF_INSTANCES = ShapeReader.words("""
             accelerator-count accelerator-manufacturer accelerator-name capability-flex category cpu cpu-manufacturer
             cpu-sustained-clock-speed-mhz ebs-bandwidth encryption-in-transit-supported family generation gpu-count
             gpu-manufacturer gpu-memory gpu-name hypervisor local-nvme memory network-bandwidth size tenancy""").stream()
@@ -31,6 +31,10 @@ final class NodeLabels {
             Pattern.compile("(.*\\.)?(karpenter\\.sh|karpenter\\.k8s\\.aws|tenon\\.sh)/.*");
 
     private NodeLabels() {}
+
+    static boolean isKarpenters(String key) {
+        return KARPENTERS.contains(key);
+    }
 
     static void check(Field field, String key) {
         if (KARPENTERS.contains(key) || STANDARD.contains(key)) return;

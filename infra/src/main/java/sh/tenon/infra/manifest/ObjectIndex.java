@@ -81,7 +81,7 @@ final class ObjectIndex {
     }
 
     /** Reports what was meant to be a pool or a class, and is too old or misspelt. */
-    private static boolean isDefinition(Document document, Field object) {
+    static boolean isDefinition(Document document, Field object) {
         String kind = document.kind();
         String current = DEFINITIONS.contains(kind) ? requireNonNull(VERSIONS.get(kind)) : null;
         if (document.apiVersion().equals(current)) return true;

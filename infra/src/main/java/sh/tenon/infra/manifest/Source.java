@@ -1,5 +1,6 @@
 package sh.tenon.infra.manifest;
 
+import java.util.Arrays;
 import java.util.IdentityHashMap;
 import tools.jackson.databind.JsonNode;
 
@@ -19,6 +20,13 @@ final class Source {
     /** The lines are in the order of the container's children. */
     void record(JsonNode container, int[] childLines) {
         lines.put(container, childLines);
+    }
+
+    /** For a child that is added after parsing. */
+    void append(JsonNode container, int line) {
+        int[] known = Arrays.copyOf(lines.getOrDefault(container, new int[0]), container.size());
+        known[known.length - 1] = line;
+        lines.put(container, known);
     }
 
     /** 0 if unknown. */

@@ -1,0 +1,82 @@
+package sh.tenon.cli;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.nodeclass.AmiAlias;
+import sh.tenon.core.nodeclass.AmiFamily;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.OfflineClass;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.core.nodeclass.SelectorTermBuilder;
+import sh.tenon.core.pass.ClusterView;
+import sh.tenon.core.pass.Observation;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pass.State;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.port.Registration;
+import sh.tenon.infra.manifest.Manifests;
+
+/** The empty cluster that {@code plan} and {@code validate} imagine: every zone has a subnet, and everything is in stock. */
+final class OfflineCluster {
+    /** No version has images for both AL2 and Windows Server 2025, so each class is taken at one that suits it. */
+    private static final String VERSION = "1.35";
+
+    private static final String LAST_FOR_AL2 = "1.32";
+
+    private OfflineCluster() {}
+
+    static ResolvedClass resolve(NodeClass nodeClass, Catalog catalog) {
+        boolean al2 = AmiAlias.of(nodeClass)
+                .filter(alias -> alias.family() == AmiFamily.AL2)
+                .isPresent();
+        return OfflineClass.resolve(nodeClass, catalog, al2 ? LAST_FOR_AL2 : VERSION);
+    }
+
+    /** The classes that pools name and the files do not hold. */
+    static List<String> missingClasses(Definitions definitions) {
+        Set<String> given = definitions.classes().stream().map(NodeClass::name).collect(Collectors.toSet());
+        return definitions.pools().stream()
+                .map(pool -> pool.template().nodeClass())
+                .filter(name -> !given.contains(name))
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    /** A missing class is taken for AL2023 with default settings. */
+    static Snapshot holding(Manifests files, Catalog catalog, Instant now) {
+        var classes = new TreeMap<String, ResolvedClass>();
+        files.definitions().classes().forEach(nodeClass -> classes.put(nodeClass.name(), resolve(nodeClass, catalog)));
+        for (String name : missingClasses(files.definitions())) {
+            SelectorTerm latest =
+                    SelectorTermBuilder.builder().alias("al2023@latest").build();
+            classes.put(
+                    name,
+                    resolve(
+                            NodeClass.builder(name, AmiFamily.AL2023)
+                                    .amiTerms(List.of(latest))
+                                    .build(),
+                            catalog));
+        }
+        ClusterView view = ClusterView.of(
+                        files.definitions(),
+                        List.of(),
+                        files.pods().stream()
+                                .map(pod -> pod.withUnschedulable(true))
+                                .toList())
+                .with()
+                .daemonSets(files.daemonSets())
+                .storage(files.storage())
+                .namespaceLabels(files.namespaceLabels())
+                .build();
+        var observed = new Observation(new Cloud.ControlPlane("offline", VERSION), view, classes, Map.of());
+        return new Snapshot(now, Registration.of("offline", "offline"), observed, new State(List.of()));
+    }
+}

@@ -1,0 +1,175 @@
+package sh.tenon.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalDouble;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.cluster.Toleration;
+import sh.tenon.core.launch.Demand;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.core.scheduling.Supply;
+import sh.tenon.core.scheduling.Unschedulable;
+
+/**
+ * What {@code plan} shows: a plan, with names for its nodes and the costs to judge it by.
+ *
+ * @param nodes by name, in order
+ * @param firstFitCost empty where first fit places another number of pods, and so is no yardstick
+ */
+record Proposal(
+        Map<String, PlannedNode> nodes,
+        Map<String, String> placements,
+        List<Unschedulable> unschedulable,
+        OptionalDouble firstFitCost,
+        OptionalDouble lowerBound,
+        long solveMillis) {
+
+    /** Puts {@code web-2} before {@code web-10}. */
+    static final Comparator<Pod> BY_NAME = Comparator.comparing(Pod::workload)
+            .thenComparingInt(pod -> pod.name().length())
+            .thenComparing(Pod::name);
+
+    /** Static pools get their nodes whatever is pending, so pods go there first. */
+    static Proposal solve(Problem given, Consumer<String> warn) {
+        Map<String, PlannedNode> fixed = staticNodes(given, warn);
+        var hosts = new ArrayList<>(given.hosts());
+        fixed.forEach((name, node) -> hosts.add(host(name, node)));
+        Problem problem = given.withHosts(hosts);
+
+        long start = System.nanoTime();
+        Plan plan = Scheduler.solve(problem);
+        long solveMillis = Duration.ofNanos(System.nanoTime() - start).toMillis();
+
+        var nodes = new LinkedHashMap<>(fixed);
+        var placements = new TreeMap<>(plan.placements());
+        for (Pod pod : problem.pods()) {
+            PlannedNode node = nodes.get(placements.getOrDefault(pod.key(), ""));
+            if (node != null)
+                nodes.put(
+                        placements.remove(pod.key()),
+                        carrying(
+                                node,
+                                Stream.concat(node.pods().stream(), Stream.of(pod))
+                                        .toList()));
+        }
+        problem.pods().stream().filter(Demand::isHeadroom).forEach(pod -> placements.remove(pod.key()));
+        var serials = new HashMap<String, Integer>();
+        plan.nodes()
+                .forEach(node -> nodes.put(
+                        node.pool().name() + "-" + serials.merge(node.pool().name(), 1, Integer::sum), node));
+
+        var unschedulable = new ArrayList<>(plan.unschedulable());
+        unschedulable.sort(Comparator.comparing(Unschedulable::pod, BY_NAME));
+        unschedulable.stream()
+                .filter(entry -> Demand.isHeadroom(entry.pod()))
+                .map(entry -> "headroom cannot be kept: " + entry.reason())
+                .distinct()
+                .forEach(warn);
+        unschedulable.removeIf(entry -> Demand.isHeadroom(entry.pod()));
+
+        double fixedCost =
+                fixed.values().stream().mapToDouble(PlannedNode::hourlyCost).sum();
+        Plan firstFit = Scheduler.firstFit(problem);
+        return new Proposal(
+                nodes,
+                placements,
+                unschedulable,
+                firstFit.unschedulable().size() == plan.unschedulable().size()
+                        ? OptionalDouble.of(fixedCost + firstFit.hourlyCost())
+                        : OptionalDouble.empty(),
+                plan.nodes().isEmpty()
+                        ? OptionalDouble.empty()
+                        : Scheduler.lowerBound(problem, plan).stream()
+                                .map(bound -> fixedCost + bound)
+                                .findAny(),
+                solveMillis);
+    }
+
+    /** Without those that stand in for headroom. */
+    static List<Pod> podsOf(PlannedNode node) {
+        return node.pods().stream()
+                .filter(pod -> !Demand.isHeadroom(pod))
+                .sorted(BY_NAME)
+                .toList();
+    }
+
+    double hourlyCost() {
+        return nodes.values().stream().mapToDouble(PlannedNode::hourlyCost).sum();
+    }
+
+    boolean usesSpot() {
+        return nodes.values().stream().anyMatch(node -> node.first().offering().capacityType() == CapacityType.SPOT);
+    }
+
+    /** The cheapest node that each static pool allows, as many times as it is short of its replicas. */
+    private static Map<String, PlannedNode> staticNodes(Problem problem, Consumer<String> warn) {
+        var nodes = new LinkedHashMap<String, PlannedNode>();
+        for (Supply supply : problem.supplies()) {
+            NodePool pool = supply.pool();
+            long wanted = Math.min(
+                    requireNonNullElse(pool.replicas(), 0),
+                    pool.limits().getOrDefault(Resources.NODES, Long.MAX_VALUE));
+            long missing = wanted - supply.used().get(Resources.NODES);
+            if (missing <= 0 || pool.deleting()) continue;
+            Pod nothing = Pod.builder(
+                            "any",
+                            PodShape.builder("default", Resources.NONE)
+                                    .tolerations(List.of(Toleration.EVERYTHING))
+                                    .build())
+                    .build();
+            Plan one = Scheduler.solve(problem.withPods(List.of(nothing))
+                    .withHosts(List.of())
+                    .withSupplies(List.of(supply.withPool(pool.withReplicas(null)))));
+            one.unschedulable()
+                    .forEach(entry ->
+                            warn.accept("the static pool " + pool.name() + " can launch no node: " + entry.reason()));
+            for (int serial = 1; serial <= missing && !one.nodes().isEmpty(); serial++) {
+                nodes.put(pool.name() + "-" + serial, carrying(one.nodes().get(0), List.of()));
+            }
+        }
+        return nodes;
+    }
+
+    private static PlannedNode carrying(PlannedNode node, List<Pod> pods) {
+        Function<Pod, Resources> requests = pod -> pod.shape().requests();
+        Resources requested =
+                node.requested().minus(Resources.sum(node.pods(), requests)).plus(Resources.sum(pods, requests));
+        return new PlannedNode(node.pool(), node.choices(), node.pickedLabels(), pods, requested, node.hourlyCost());
+    }
+
+    private static Host host(String name, PlannedNode node) {
+        var labels = new TreeMap<>(node.first().nodeLabels(node.pool(), node.pickedLabels()));
+        labels.put(Keys.HOSTNAME, name);
+        NodeType type = node.first().type();
+        return new Host(
+                name,
+                labels,
+                node.pool().template().taints(),
+                type.allocatable(),
+                List.of(),
+                true,
+                Map.of(Storage.EBS_DRIVER, type.volumeLimit()));
+    }
+}

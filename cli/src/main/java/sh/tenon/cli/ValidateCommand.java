@@ -1,0 +1,84 @@
+package sh.tenon.cli;
+
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.infra.manifest.Finding;
+import sh.tenon.infra.manifest.ManifestFiles;
+import sh.tenon.infra.manifest.Manifests;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+@Command(
+        name = "validate",
+        description = "Check pools and classes, offline.",
+        footer = {
+            "",
+            "Exits with 1 if there is an error. Warnings do not fail it.",
+            "",
+            "Examples:",
+            "  tenon validate -f pools/",
+            "  kubectl get nodepools,ec2nodeclasses -o yaml | tenon validate -f -"
+        })
+final class ValidateCommand extends Subcommand {
+    @Mixin
+    final FileOption files = new FileOption();
+
+    @Mixin
+    final Output output = Output.text();
+
+    @Override
+    public Integer call() {
+        Manifests manifests =
+                ManifestFiles.readDefinitions(files.sources(), terminal().in(), new OfflineReview());
+        List<String> pools = passed(
+                manifests,
+                Definitions.POOL,
+                manifests.definitions().pools().stream().map(NodePool::name));
+        List<String> classes = passed(
+                manifests,
+                Definitions.CLASS,
+                manifests.definitions().classes().stream().map(NodeClass::name));
+        if (output.json()) terminal().json(json(manifests, pools, classes));
+        else {
+            pools.forEach(name -> terminal().out().println(Definitions.POOL + " " + name + " is valid"));
+            classes.forEach(name -> terminal().out().println(Definitions.CLASS + " " + name + " is valid"));
+        }
+        FileOption.report(manifests.findings(), terminal());
+        if (pools.isEmpty() && classes.isEmpty())
+            terminal().warn("the files hold no NodePool or EC2NodeClass of Tenon's, so nothing was checked");
+        return DONE;
+    }
+
+    private static List<String> passed(Manifests manifests, String kind, Stream<String> names) {
+        Set<String> failed = manifests.findings().stream()
+                .filter(Finding::isError)
+                .map(Finding::object)
+                .collect(Collectors.toSet());
+        return names.filter(name -> !failed.contains(kind + " " + name)).toList();
+    }
+
+    private static ObjectNode json(Manifests manifests, List<String> pools, List<String> classes) {
+        ObjectNode json = JsonNodeFactory.instance.objectNode().put("valid", manifests.valid());
+        pools.forEach(json.putArray("nodePools")::add);
+        classes.forEach(json.putArray("nodeClasses")::add);
+        ArrayNode findings = json.putArray("findings");
+        for (Finding finding : manifests.findings()) {
+            findings.addObject()
+                    .put("severity", finding.severity().label())
+                    .put("file", finding.file())
+                    .put("line", finding.line())
+                    .put("object", finding.object())
+                    .put("field", finding.field())
+                    .put("message", finding.message());
+        }
+        return json;
+    }
+}
