@@ -698,6 +698,9 @@ Resources:
             Action: cloudformation:DescribeStacks
             Resource: !Ref AWS::StackId
           - Effect: Allow
+            Action: eks:DescribeCluster
+            Resource: !Sub arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/*
+          - Effect: Allow
             Action: [ssm:GetParameter, ssm:GetParametersByPath]
             Resource:
               - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/tenon/clusters

@@ -4,7 +4,7 @@ package sh.tenon.events;
 public final class MalformedEvent extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    MalformedEvent(String message) {
+    public MalformedEvent(String message) {
         super(message);
     }
 }

@@ -1,0 +1,116 @@
+package sh.tenon.functions;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.security.GeneralSecurityException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import sh.tenon.events.Message;
+import sh.tenon.events.Messages;
+import sh.tenon.infra.dynamo.WebhookSecrets;
+import sh.tenon.infra.ec2.Ec2Priming;
+import sh.tenon.infra.kubernetes.KubernetesCluster;
+import sh.tenon.infra.stack.StackResources;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Rehearses a function's work before its snapshot is taken, so that the first real call finds the code loaded and
+ * compiled. The shipped endpoints run against a {@link Backdrop}: nothing leaves the process, and no credential is read.
+ */
+enum Priming {
+    WEBHOOK(5),
+    ROUTER(1),
+    RECONCILER(2);
+
+    private static final String NAME = "priming";
+    /** Lambda allows 130 s for all of initialisation. */
+    private static final Duration BUDGET = Duration.ofSeconds(45);
+
+    private final int rounds;
+
+    Priming(int rounds) {
+        this.rounds = rounds;
+    }
+
+    /** A function that could not be primed is slow at first but sound, so a failure must not fail the deploy. */
+    void run(Log log) {
+        try (var backdrop = new Backdrop()) {
+            var unheard = new Log(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8), log.clock());
+            Instant deadline = log.clock().instant().plus(BUDGET);
+            if (this == RECONCILER) {
+                KubernetesCluster.prime();
+                Ec2Priming.run();
+            }
+            for (int round = 0; round < rounds && log.clock().instant().isBefore(deadline); round++)
+                rehearse(backdrop, unheard);
+        } catch (IOException | GeneralSecurityException | RuntimeException | LinkageError e) {
+            log.write(
+                    Log.Level.WARN,
+                    "priming failed; first calls will be slow",
+                    line -> line.put("error", e.toString()));
+        }
+    }
+
+    /** Everything is built anew each time, as it is after a restore. */
+    void rehearse(Backdrop backdrop, Log log) {
+        var stack = new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1));
+        var wiring = new Wiring(backdrop.clients(), stack, log.clock(), log);
+        switch (this) {
+            case WEBHOOK -> hint(wiring);
+            case RECONCILER -> launch(backdrop, wiring);
+            case ROUTER -> {
+                launch(backdrop, wiring);
+                interrupt(wiring);
+            }
+        }
+    }
+
+    private static void hint(Wiring wiring) {
+        ObjectNode call = JsonMapper.shared().createObjectNode().put("body", """
+                {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "a", "operation": "CREATE",
+                 "kind": {"kind": "Event"}, "dryRun": false, "object": {"reason": "FailedScheduling"}}}""");
+        call.putObject("pathParameters")
+                .put("cluster", NAME)
+                .put("secret", new WebhookSecrets(wiring.aws(), NAME).rotate(NAME));
+        Webhook.of(wiring).answer(call.toString().getBytes(UTF_8), () -> BUDGET);
+    }
+
+    /** One pass launches a node, and the next reads its claim back. */
+    private static void launch(Backdrop backdrop, Wiring wiring) {
+        backdrop.forgetState();
+        try (Passes passes = Passes.of(wiring)) {
+            for (boolean hinted : List.of(true, false)) {
+                passes.answer(
+                        batch(Messages.write(
+                                new Message.Pass(NAME, wiring.clock().instant(), hinted))),
+                        () -> BUDGET);
+            }
+        }
+    }
+
+    private static void interrupt(Wiring wiring) {
+        Instant now = wiring.clock().instant();
+        byte[] batch = batch(
+                Messages.write(new Message.Pass(NAME, now, false)),
+                "{\"source\": \"aws.events\", \"detail-type\": \"Scheduled Event\"}",
+                """
+                {"source": "aws.ec2", "detail-type": "EC2 Spot Instance Interruption Warning", "time": "%s",
+                 "detail": {"instance-id": "i-0a"}}""".formatted(now));
+        try (Routing routing = new Routing(wiring)) {
+            routing.answer(batch, () -> BUDGET);
+        }
+    }
+
+    private static byte[] batch(String... bodies) {
+        ObjectNode event = JsonMapper.shared().createObjectNode();
+        ArrayNode records = event.putArray("Records");
+        for (String body : bodies) records.addObject().put("messageId", NAME).put("body", body);
+        return event.toString().getBytes(UTF_8);
+    }
+}

@@ -1,0 +1,27 @@
+package sh.tenon.functions;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.InstantSource;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A rehearsal that stopped short would still seem to work, so each is checked to reach its last call. */
+class PrimingTest {
+    @ParameterizedTest
+    @CsvSource({"WEBHOOK,SendMessage", "RECONCILER,CreateFleet", "ROUTER,interruption"})
+    void aRehearsalGoesAllTheWayWithoutAFailure(Priming priming, String last) throws Exception {
+        var bench = new Bench();
+        try (var backdrop = new Backdrop()) {
+            priming.rehearse(backdrop, new Log(bench.log.out(), InstantSource.system()));
+
+            assertThat(bench.lines())
+                    .allMatch(line -> line.path("level").asString().equals("INFO"));
+            assertThat(Stream.concat(
+                            backdrop.asked().stream(),
+                            bench.lines().stream().map(line -> line.path("kind").asString(""))))
+                    .contains(last);
+        }
+    }
+}

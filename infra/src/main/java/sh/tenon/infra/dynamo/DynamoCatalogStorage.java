@@ -1,0 +1,34 @@
+package sh.tenon.infra.dynamo;
+
+import java.util.Map;
+import java.util.Optional;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.catalog.CatalogStorage;
+import software.amazon.awssdk.core.SdkBytes;
+import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
+
+/** The region's catalog, in one row. */
+public final class DynamoCatalogStorage implements CatalogStorage {
+    private static final String KEY = "catalog";
+
+    private final Table table;
+
+    public DynamoCatalogStorage(AwsClients aws, String table) {
+        this.table = new Table(aws, table);
+    }
+
+    @Override
+    public Optional<byte[]> load() {
+        Optional<Map<String, AttributeValue>> row = table.get(KEY, KEY);
+        row.ifPresent(StoredJson::checkFormat);
+        return row.map(found -> found.get("gzip")).map(AttributeValue::b).map(SdkBytes::asByteArray);
+    }
+
+    @Override
+    public void save(byte[] bytes) {
+        Map<String, AttributeValue> row = Table.key(KEY, KEY);
+        row.put("format", Table.number(StoredJson.FORMAT));
+        row.put("gzip", AttributeValue.fromB(SdkBytes.fromByteArray(bytes)));
+        table.put(row);
+    }
+}

@@ -1,0 +1,149 @@
+package sh.tenon.infra.stack;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Clusters;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Registration;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.catalog.StoredCatalog;
+import sh.tenon.infra.dynamo.DynamoCatalogStorage;
+import sh.tenon.infra.dynamo.DynamoStore;
+import sh.tenon.infra.dynamo.InstanceIndex;
+import sh.tenon.infra.ec2.Ec2Cloud;
+import sh.tenon.infra.kubernetes.EksToken;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.kubernetes.KubernetesCluster;
+import software.amazon.awssdk.regions.Region;
+import software.amazon.awssdk.services.eks.model.DescribeClusterRequest;
+
+/** The clusters of a deployed stack. Their adapters hold warm caches, so the most recently used are kept. */
+public final class StackClusters implements Clusters, AutoCloseable {
+    private static final Duration REGISTRATION_LIFE = Duration.ofSeconds(5);
+    private static final int MAX_CLUSTERS = 32;
+    /** Heap for each cached Kubernetes object: several times its size, which leaves most of the heap to the pass. */
+    private static final long BYTES_PER_OBJECT = 12_000;
+
+    private record Warm(KubernetesCluster cluster, Connection connection, Instant registeredAt) {}
+
+    private final AwsClients aws;
+    private final StackResources stack;
+    private final InstantSource clock;
+    private final Registrations registrations;
+    private final InstanceIndex instances;
+    private final Supplier<Catalog> catalog;
+    private final Map<String, Warm> warm = new LinkedHashMap<>(16, 0.75f, true);
+
+    public StackClusters(AwsClients aws, StackResources stack, InstantSource clock) {
+        this.aws = aws;
+        this.stack = stack;
+        this.clock = clock;
+        this.registrations = new Registrations(aws);
+        this.instances = new InstanceIndex(aws, stack.table());
+        this.catalog = new StoredCatalog(aws, new DynamoCatalogStorage(aws, stack.table()), clock);
+    }
+
+    @Override
+    public List<String> names() {
+        return registrations.all().stream()
+                .filter(this::ours)
+                .map(Registration::cluster)
+                .toList();
+    }
+
+    /** While SSM is down or throttling, a cluster is served as it was last registered. */
+    @Override
+    public synchronized Optional<Connection> connect(String name) {
+        Instant now = clock.instant();
+        Warm held = warm.get(name);
+        if (held != null && now.isBefore(held.registeredAt().plus(REGISTRATION_LIFE)))
+            return Optional.of(held.connection());
+        Optional<Registration> found;
+        try {
+            found = registrations.find(name).filter(this::ours);
+        } catch (PortFailure failure) {
+            boolean passing =
+                    failure.kind() == PortFailure.Kind.UNREACHABLE || failure.kind() == PortFailure.Kind.THROTTLED;
+            if (held == null || !passing) throw failure;
+            found = Optional.of(held.connection().registration());
+        }
+        if (found.isEmpty()) {
+            if (held != null) held.cluster().close();
+            warm.remove(name);
+            return Optional.empty();
+        }
+        KubernetesCluster cluster = held == null ? kubernetes(name) : held.cluster();
+        Cloud cloud = held == null
+                ? new Ec2Cloud(aws, catalog, stack.name(), name, clock)
+                : held.connection().cloud();
+        var connection = new Connection(
+                found.get(), cluster, cloud, new DynamoStore(aws, stack.table(), name, stack.auditRetention()));
+        warm.put(name, new Warm(cluster, connection, clock.instant()));
+        return Optional.of(connection);
+    }
+
+    @Override
+    public Optional<Owning> find(String instanceId) {
+        return instances.find(instanceId);
+    }
+
+    /** Drops the least recently used clusters, never the last, until the rest are within bounds. Call it between passes. */
+    public void trim() {
+        trim(MAX_CLUSTERS, Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT);
+    }
+
+    synchronized void trim(int clusters, long objects) {
+        long held = warm.values().stream()
+                .mapToLong(entry -> entry.cluster().cachedObjects())
+                .sum();
+        for (Iterator<Warm> oldest = warm.values().iterator();
+                warm.size() > 1 && (warm.size() > clusters || held > objects); ) {
+            KubernetesCluster dropped = oldest.next().cluster();
+            held -= dropped.cachedObjects();
+            dropped.close();
+            oldest.remove();
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        warm.values().forEach(entry -> entry.cluster().close());
+        warm.clear();
+    }
+
+    private boolean ours(Registration registration) {
+        return registration.stack().equals(stack.name());
+    }
+
+    private KubernetesCluster kubernetes(String name) {
+        var token = new EksToken(
+                name, Region.of(aws.region()), () -> aws.credentials().resolveCredentials(), clock);
+        return new KubernetesCluster(KubeApi.eks(() -> endpoint(name), token), clock);
+    }
+
+    private KubeApi.Endpoint endpoint(String name) {
+        var request = DescribeClusterRequest.builder().name(name).build();
+        var cluster = AwsCalls.call("eks:DescribeCluster", () -> aws.eks().describeCluster(request))
+                .cluster();
+        if (cluster.endpoint() == null
+                || cluster.certificateAuthority() == null
+                || cluster.certificateAuthority().data() == null) {
+            throw new PortFailure(
+                    PortFailure.Kind.UNREACHABLE,
+                    "The cluster %s has no endpoint: it is %s".formatted(name, cluster.statusAsString()));
+        }
+        return new KubeApi.Endpoint(
+                cluster.endpoint(), cluster.certificateAuthority().data());
+    }
+}

@@ -1,0 +1,61 @@
+package sh.tenon.infra.dynamo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Item;
+
+/** Makes a record of any stored kind with every field set, or with every field that may be null left so. */
+final class Specimens {
+    private Specimens() {}
+
+    static List<Class<?>> kinds() {
+        return Stream.concat(Stream.of(Item.class.getPermittedSubclasses()), Stream.of(AuditRecord.class))
+                .toList();
+    }
+
+    static Object of(Type type, String name, boolean full) {
+        if (type instanceof ParameterizedType generic) {
+            Type[] arguments = generic.getActualTypeArguments();
+            Object first = of(arguments[0], name, full);
+            if (generic.getRawType() == Map.class) return Map.of(first, of(arguments[1], name, full));
+            return generic.getRawType() == Set.class ? Set.of(first) : List.of(first);
+        }
+        Class<?> plain = (Class<?>) type;
+        if (plain == String.class) return name;
+        if (plain == int.class || plain == Integer.class) return name.length();
+        if (plain == long.class || plain == Long.class) return (1L << 40) + name.length();
+        if (plain == double.class || plain == Double.class) return name.length() + 0.125;
+        if (plain == boolean.class || plain == Boolean.class) return true;
+        if (plain == Instant.class)
+            return Instant.parse("2026-03-01T00:00:00.123456789Z").plusSeconds(name.length());
+        if (plain == Duration.class) return Duration.ofMinutes(name.length());
+        if (plain.isEnum()) return plain.getEnumConstants()[0];
+        assertThat(plain.isRecord())
+                .as("%s in %s is a type that can be stored", plain, name)
+                .isTrue();
+        RecordComponent[] components = plain.getRecordComponents();
+        Object[] values = Stream.of(components)
+                .map(part -> !full && part.getAnnotatedType().isAnnotationPresent(Nullable.class)
+                        ? null
+                        : of(part.getGenericType(), part.getName(), full))
+                .toArray();
+        try {
+            return plain.getDeclaredConstructor(
+                            Stream.of(components).map(RecordComponent::getType).toArray(Class<?>[]::new))
+                    .newInstance(values);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(plain.getName(), e);
+        }
+    }
+}
