@@ -17,7 +17,7 @@ import org.crac.Resource;
  * Joins an {@link Endpoint} to Lambda and SnapStart. A snapshot is cloned into many sandboxes, so after a restore the
  * endpoint is built anew: no client, credential, token, cache or random generator comes from the snapshot.
  */
-abstract class Handler implements RequestStreamHandler, Resource {
+public abstract class Handler implements RequestStreamHandler, Resource {
     private final Wiring wiring = Wiring.fromEnvironment();
     private final Function<Wiring, Endpoint> maker;
     private final Consumer<Log> priming;
