@@ -1,0 +1,64 @@
+package sh.tenon.cli;
+
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import sh.tenon.core.Words;
+import sh.tenon.infra.adopt.Handback;
+import sh.tenon.infra.adopt.Takeover;
+import sh.tenon.infra.connect.Target;
+
+@Command(
+        name = "adopt",
+        description =
+                "Take over a pool's nodes from Karpenter, which must be stopped. No pod restarts. If it is cut short, run it again.",
+        footer = {
+            "",
+            "Examples:",
+            "  kubectl -n kube-system scale deployment karpenter --replicas 0",
+            "  tenon adopt default",
+            "  tenon adopt default --undo     give the pool's nodes back"
+        })
+final class AdoptCommand extends Subcommand {
+    @Parameters(paramLabel = "POOL", description = "The NodePool.")
+    String pool = "";
+
+    @Option(
+            names = "--undo",
+            description = "Hand the pool and all its nodes to Karpenter, and only observe it from now on.")
+    boolean undo;
+
+    @Mixin
+    final ClusterOptions options = new ClusterOptions();
+
+    @Mixin
+    final Output output = Output.text();
+
+    record Result(String nodePool, String owner, List<String> nodes) {}
+
+    @Override
+    public Integer call() {
+        if (!pool.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?"))
+            throw wrongUsage("'" + pool + "' is not the name of a pool");
+        try (Target target = options.open()) {
+            List<String> nodes = undo
+                    ? new Handback(target, pool, terminal()::note).run()
+                    : new Takeover(target, pool, terminal()::note).run();
+            if (output.json()) terminal().json(new Result(pool, undo ? "karpenter" : "tenon", nodes));
+            else
+                terminal()
+                        .out()
+                        .printf(
+                                "Pool %s is %s's, with %s.%n",
+                                pool, undo ? "Karpenter" : "Tenon", Words.count(nodes.size(), "node"));
+            List<String> served = target.state().controls().adoptedPools();
+            if (undo && !served.isEmpty())
+                terminal()
+                        .warn("Tenon still serves %s; hand those back too before you start Karpenter"
+                                .formatted(String.join(", ", served)));
+        }
+        return DONE;
+    }
+}

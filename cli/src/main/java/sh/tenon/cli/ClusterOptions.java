@@ -1,0 +1,160 @@
+package sh.tenon.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import java.net.URI;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Registration;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.connect.TenonStack;
+import sh.tenon.infra.kubernetes.EksToken;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.stack.Registrations;
+import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.auth.credentials.AwsCredentials;
+import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
+import software.amazon.awssdk.regions.Region;
+
+/** The options that say which cluster of which stack is meant, and whose credentials reach it. */
+final class ClusterOptions {
+    private static final Pattern CLUSTER_NAME = Pattern.compile("[0-9A-Za-z][A-Za-z0-9_-]{0,99}");
+
+    @Option(
+            names = "--stack",
+            paramLabel = "NAME",
+            description = "The Tenon stack. Default: $TENON_STACK, the one that serves the cluster, or tenon.")
+    @Nullable
+    String stack;
+
+    @Option(
+            names = "--cluster",
+            paramLabel = "NAME",
+            arity = "0..1",
+            fallbackValue = "",
+            description =
+                    "The EKS cluster. Default: $TENON_CLUSTER, that of kubectl's context, or the only one connected.")
+    @Nullable
+    String cluster;
+
+    @Option(names = "--profile", paramLabel = "NAME", description = "The AWS profile.")
+    @Nullable
+    String profile;
+
+    @Option(names = "--region", paramLabel = "NAME", description = "The AWS region.")
+    @Nullable
+    String region;
+
+    @Option(
+            names = "--context",
+            paramLabel = "NAME",
+            description =
+                    "The kubeconfig context to sign in with. Default: the current one if it is this cluster's, else your AWS credentials.")
+    @Nullable
+    String context;
+
+    @Spec(Spec.Target.MIXEE)
+    private @Nullable CommandSpec command;
+
+    boolean clusterGiven() {
+        return cluster != null;
+    }
+
+    Target open() {
+        return open(null);
+    }
+
+    /** @param argument the cluster, for commands that take it as an argument */
+    Target open(@Nullable String argument) {
+        AwsClients aws = aws();
+        var kubeconfig = Kubeconfig.read(terminal().environment(), context);
+        Optional<String> stackName =
+                Optional.ofNullable(stack).or(() -> terminal().variable("TENON_STACK"));
+        String name = named(argument).or(kubeconfig::eksCluster).orElseGet(() -> onlyConnected(aws, stackName));
+        if (!CLUSTER_NAME.matcher(name).matches()) throw wrongUsage("'" + name + "' is not the name of an EKS cluster");
+        TenonStack found = TenonStack.find(
+                aws,
+                stackName
+                        .or(() -> new Registrations(aws).find(name).map(Registration::stack))
+                        .orElse("tenon"));
+        InstantSource clock = InstantSource.system();
+        return new Target(aws, found, name, api(aws, name, kubeconfig, clock), clock);
+    }
+
+    private Optional<String> named(@Nullable String argument) {
+        Optional<String> flag = Optional.ofNullable(cluster).filter(name -> !name.isEmpty());
+        if (argument != null && !flag.orElse(argument).equals(argument))
+            throw wrongUsage("two clusters are named: %s and %s".formatted(argument, cluster));
+        return Optional.ofNullable(argument).or(() -> flag).or(() -> terminal().variable("TENON_CLUSTER"));
+    }
+
+    private String onlyConnected(AwsClients aws, Optional<String> stackName) {
+        List<String> names = new Registrations(aws)
+                .all().stream()
+                        .filter(registration ->
+                                stackName.map(registration.stack()::equals).orElse(true))
+                        .map(Registration::cluster)
+                        .sorted()
+                        .toList();
+        if (names.size() == 1) return names.get(0);
+        throw wrongUsage("name a cluster with --cluster; "
+                + (names.isEmpty()
+                        ? "none is connected in " + aws.region()
+                        : "these are connected: " + String.join(", ", names)));
+    }
+
+    /** Nothing is asked of EKS or the kubeconfig's plugins until the API server is needed, which for many commands is never. */
+    private KubeApi api(AwsClients aws, String name, Kubeconfig kubeconfig, InstantSource clock) {
+        var token = new EksToken(name, Region.of(aws.region()), aws.credentials(), clock);
+        return KubeApi.signingIn(() -> {
+            KubeApi.Endpoint endpoint = Target.describe(aws, name)
+                    .filter(found -> found.endpoint() != null)
+                    .map(found -> new KubeApi.Endpoint(
+                            found.endpoint(), found.certificateAuthority().data()))
+                    .orElseThrow(() -> new PortFailure(
+                            PortFailure.Kind.REFUSED,
+                            "EKS has no running cluster named %s in %s".formatted(name, aws.region())));
+            boolean same = kubeconfig.reaches(endpoint);
+            if (context != null && !same)
+                throw new Failure("context %s is not cluster %s's: both its server and its certificate authority differ"
+                        .formatted(context, name));
+            return same && (context != null || profile == null)
+                    ? new KubeApi.SignIn(kubeconfig.config(), null)
+                    : KubeApi.SignIn.eks(endpoint, token);
+        });
+    }
+
+    private AwsClients aws() {
+        Terminal terminal = terminal();
+        Optional<String> regionName = Optional.ofNullable(region)
+                .or(() -> terminal.variable("AWS_REGION"))
+                .or(() -> terminal.variable("AWS_DEFAULT_REGION"));
+        Optional<String> endpoint = terminal.variable("AWS_ENDPOINT_URL");
+        Optional<AwsCredentials> keys = terminal.variable("AWS_ACCESS_KEY_ID")
+                .flatMap(id -> terminal.variable("AWS_SECRET_ACCESS_KEY")
+                        .map(secret -> terminal.variable("AWS_SESSION_TOKEN")
+                                .<AwsCredentials>map(session -> AwsSessionCredentials.create(id, secret, session))
+                                .orElseGet(() -> AwsBasicCredentials.create(id, secret))));
+        if (profile == null && endpoint.isPresent() && keys.isPresent() && regionName.isPresent()) {
+            return AwsClients.at(URI.create(endpoint.get()), regionName.get(), keys::get);
+        }
+        return AwsClients.of(profile, regionName.orElse(null));
+    }
+
+    private Terminal terminal() {
+        return ((Subcommand) requireNonNull(command).userObject()).terminal();
+    }
+
+    private ParameterException wrongUsage(String message) {
+        return new ParameterException(requireNonNull(command).commandLine(), message);
+    }
+}

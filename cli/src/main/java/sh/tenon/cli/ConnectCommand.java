@@ -1,0 +1,228 @@
+package sh.tenon.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import sh.tenon.core.state.Controls;
+import sh.tenon.infra.connect.Connector;
+import sh.tenon.infra.connect.Installed;
+import sh.tenon.infra.connect.Rbac;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.connect.Webhook;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.manifest.Yaml;
+import sh.tenon.infra.stack.StackResources;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+@Command(
+        name = "connect",
+        description =
+                "Connect a cluster to a stack. Run it again to repair or upgrade; what you leave out stays as it is.",
+        sortOptions = false,
+        footer = {
+            "",
+            "Examples:",
+            "  tenon connect prod                          in observe mode if Karpenter is running, else active",
+            "  tenon connect prod --max-hourly-cost 40     change one setting",
+            "  tenon connect prod --rotate-secret",
+            "  tenon connect --print > tenon.yaml          CRDs and RBAC for GitOps, offline"
+        })
+final class ConnectCommand extends Subcommand {
+    @Parameters(arity = "0..1", paramLabel = "CLUSTER", description = "The EKS cluster.")
+    @Nullable
+    String cluster;
+
+    @Option(
+            names = "--mode",
+            paramLabel = "MODE",
+            description = "active, or observe to decide and record but change nothing.")
+    Controls.@Nullable Mode mode;
+
+    @Option(
+            names = "--max-hourly-cost",
+            paramLabel = "USD",
+            description = "A cap for all of Tenon's nodes in the cluster; none to lift it.")
+    @Nullable
+    String maxHourlyCost;
+
+    @Option(
+            names = "--node-role-name",
+            paramLabel = "NAME",
+            description = "The name of the node role that is made. Default: a generated one.")
+    @Nullable
+    String nodeRoleName;
+
+    @Option(
+            names = "--node-policy-arn",
+            paramLabel = "ARN",
+            split = ",",
+            description = "Managed policies to add to the node role.")
+    @Nullable
+    List<String> nodePolicies;
+
+    @Option(
+            names = "--node-policy-file",
+            paramLabel = "FILE",
+            description = "A JSON policy document to add to the node role.")
+    @Nullable
+    Path nodePolicyFile;
+
+    @Option(
+            names = "--pass-role",
+            paramLabel = "ARN",
+            split = ",",
+            description = "Node roles of your own that classes may name.")
+    @Nullable
+    List<String> passRoles;
+
+    @Option(
+            names = "--alarm-topic",
+            paramLabel = "ARN",
+            description = "An SNS topic for the cluster's alarms. Default: the stack's.")
+    @Nullable
+    String alarmTopic;
+
+    @Option(names = "--windows", negatable = true, description = "Make a second node role, for Windows.")
+    @Nullable
+    Boolean windows;
+
+    @Option(
+            names = "--steering",
+            negatable = true,
+            description = "Nominate pods to the nodes bought for them. On at first.")
+    @Nullable
+    Boolean steering;
+
+    @Option(
+            names = "--allow-surge",
+            negatable = true,
+            description = "Let Tenon restart single-replica Deployments that ask for it. Off at first.")
+    @Nullable
+    Boolean surge;
+
+    @Option(
+            names = "--webhook",
+            negatable = true,
+            description = "Without it pods wait up to a minute longer. On at every run, except with --print.")
+    @Nullable
+    Boolean webhook;
+
+    @Option(names = "--rotate-secret", description = "Give the webhook a new secret.")
+    boolean rotateSecret;
+
+    @Option(names = "--print", description = "Print the Kubernetes objects instead of applying anything.")
+    boolean print;
+
+    @Option(names = "--print-template", description = "Print the per-cluster CloudFormation template.")
+    boolean printTemplate;
+
+    @Mixin
+    final ClusterOptions options = new ClusterOptions();
+
+    @Mixin
+    final Output output = Output.text();
+
+    @Override
+    public Integer call() {
+        Map<String, String> parameters = parameters();
+        if (print && printTemplate)
+            throw wrongUsage("--print and --print-template are two files; ask for one at a time");
+        if ((print || printTemplate) && !parameters.isEmpty()) {
+            throw wrongUsage("what is printed holds no settings; give these to the template as parameters: "
+                    + String.join(", ", parameters.keySet()));
+        }
+        boolean withWebhook = requireNonNullElse(webhook, !print && !printTemplate);
+        if (rotateSecret && !withWebhook) throw wrongUsage("--rotate-secret needs the webhook");
+        if (printTemplate) printTemplate();
+        else if (print) printObjects(withWebhook);
+        else connect(new Connector.Request(parameters, withWebhook, rotateSecret, surge));
+        return DONE;
+    }
+
+    private void connect(Connector.Request request) {
+        try (Target target = options.open(cluster)) {
+            Connector.Connected done = new Connector(target, terminal()::note).connect(request);
+            if (output.json()) {
+                terminal().json(done);
+                return;
+            }
+            terminal()
+                    .out()
+                    .printf(
+                            "Cluster %s is connected to stack %s, in %s mode.%n",
+                            done.cluster(), done.stack(), done.mode());
+            if (!done.nodeRole().isEmpty()) terminal().out().printf("Classes can use `role: %s`.%n", done.nodeRole());
+        }
+    }
+
+    private void printTemplate() {
+        if (output.json()) terminal().json(Map.of("template", StackResources.clusterTemplate()));
+        else terminal().out().print(StackResources.clusterTemplate());
+    }
+
+    private void printObjects(boolean withWebhook) {
+        var objects = new ArrayList<>(Installed.crds());
+        objects.addAll(Rbac.objects());
+        if (Boolean.TRUE.equals(surge)) objects.addAll(Rbac.forSurge());
+        if (withWebhook) {
+            try (Target target = options.open(cluster)) {
+                target.findRegistration();
+                objects.add(Webhook.of(target, rotateSecret));
+            }
+            terminal().warn("the webhook's URL holds a secret; keep this output as you keep a Secret");
+        }
+        if (output.json()) {
+            ObjectNode list = KubeApi.object().put("apiVersion", "v1").put("kind", "List");
+            list.putArray("items").addAll(objects);
+            terminal().json(list);
+        } else {
+            terminal().out().print(Yaml.write(objects));
+        }
+    }
+
+    private Map<String, String> parameters() {
+        var parameters = new TreeMap<String, String>();
+        if (mode != null) parameters.put(Connector.MODE, mode.name().toLowerCase(Locale.ROOT));
+        if (maxHourlyCost != null) {
+            if (!maxHourlyCost.matches("none|\\d{1,9}(\\.\\d{1,6})?"))
+                throw wrongUsage(
+                        "--max-hourly-cost is '%s'; give dollars, such as 12.50, or none".formatted(maxHourlyCost));
+            parameters.put("MaxHourlyCost", maxHourlyCost.equals("none") ? "" : maxHourlyCost);
+        }
+        if (nodeRoleName != null) parameters.put("NodeRoleName", nodeRoleName);
+        if (nodePolicies != null) parameters.put("NodeManagedPolicyArns", String.join(",", nodePolicies));
+        if (nodePolicyFile != null) parameters.put("NodeInlinePolicy", policy(nodePolicyFile));
+        if (passRoles != null) parameters.put("PassRoleArns", String.join(",", passRoles));
+        if (alarmTopic != null) parameters.put("AlarmTopicArn", alarmTopic);
+        if (windows != null) parameters.put("Windows", windows.toString());
+        if (steering != null) parameters.put("Steering", steering.toString());
+        return parameters;
+    }
+
+    /** Without its white space, because a parameter holds only 4,096 bytes. */
+    private static String policy(Path file) {
+        try {
+            JsonNode policy = tools.jackson.databind.json.JsonMapper.shared()
+                    .readTree(Files.readString(file).replaceFirst("^\uFEFF", ""));
+            if (!policy.has("Statement")) throw new Failure(file + " is not a policy document: it has no Statement");
+            return policy.toString();
+        } catch (IOException e) {
+            throw new Failure(file + " cannot be read as UTF-8 text", e);
+        } catch (tools.jackson.core.JacksonException e) {
+            throw new Failure(file + " is not JSON: " + e.getOriginalMessage(), e);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package sh.tenon.cli;
+
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import sh.tenon.core.explain.Overview;
+import sh.tenon.core.state.Controls;
+import sh.tenon.infra.connect.Karpenter;
+import sh.tenon.infra.connect.Switchboard;
+import sh.tenon.infra.connect.Target;
+
+@Command(
+        name = "resume",
+        description = "End a pause, or the drain of a disconnect.",
+        footer = {"", "Examples:", "  tenon resume", "  tenon resume --active     also leave observe mode"})
+final class ResumeCommand extends Subcommand {
+    @Option(names = "--active", description = "Leave observe mode and serve every pool. Refused while Karpenter runs.")
+    boolean active;
+
+    @Mixin
+    final ClusterOptions options = new ClusterOptions();
+
+    @Mixin
+    final Output output = Output.text();
+
+    @Override
+    public Integer call() {
+        try (Target target = options.open()) {
+            boolean registeredActive = target.registration().mode() == Controls.Mode.ACTIVE;
+            if (active) Karpenter.requireStopped(target, "and both would buy nodes for the same pods");
+            new Switchboard(target).set("resume", active ? "Resumed, in active mode" : "Resumed", controls -> {
+                Controls running = controls.withPaused(false).withDrainBy(null);
+                return active
+                        ? running.withMode(registeredActive ? null : Controls.Mode.ACTIVE)
+                                .withAdoptedPools(List.of())
+                        : running;
+            });
+            Overview overview = Overview.of(target.standing());
+            if (output.json()) terminal().json(overview);
+            else terminal().out().printf("Cluster %s is running, in %s mode.%n", target.name(), overview.mode());
+        }
+        return DONE;
+    }
+}

@@ -1,0 +1,124 @@
+package sh.tenon.cli;
+
+import java.util.Locale;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import sh.tenon.core.Words;
+import sh.tenon.core.explain.Overview;
+import sh.tenon.core.explain.Standing;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.infra.connect.Target;
+
+@Command(
+        name = "status",
+        description =
+                "Show a cluster's pools, limits, cost, work in flight and last pass. It reads only the stack's table.",
+        footer = {"", "Examples:", "  tenon status", "  tenon status --cluster prod -o json"})
+final class StatusCommand extends Subcommand {
+    private static final int MOST_CAUSES = 10;
+
+    @Mixin
+    final ClusterOptions options = new ClusterOptions();
+
+    @Mixin
+    final Output output = Output.text();
+
+    @Override
+    public Integer call() {
+        try (Target target = options.open()) {
+            Standing standing = target.standing();
+            Overview overview = Overview.of(standing);
+            if (output.json()) terminal().json(overview);
+            else print(overview, standing);
+        }
+        return DONE;
+    }
+
+    private void print(Overview overview, Standing standing) {
+        Overview.LastPass pass = overview.lastPass();
+        line("Cluster", overview.cluster() + ", on stack " + overview.stack());
+        line(
+                "Mode",
+                overview.mode()
+                        + (overview.paused() ? ", paused" : "")
+                        + (overview.adoptedPools().isEmpty()
+                                ? ""
+                                : "; serving " + String.join(", ", overview.adoptedPools())));
+        line(
+                "Last pass",
+                pass == null
+                        ? "none yet"
+                        : standing.age(pass.at()) + " ago, " + (pass.succeeded() ? "succeeded" : "failed"));
+        line(
+                "Nodes",
+                overview.nodes() + ", at " + Words.hourly(overview.hourlyCost())
+                        + (overview.maxHourlyCost() == null
+                                ? ""
+                                : " of at most " + Words.hourly(overview.maxHourlyCost())));
+        line(
+                "In flight",
+                overview.inFlight().isEmpty()
+                        ? "nothing"
+                        : overview.inFlight().entrySet().stream()
+                                .map(phase -> phase.getValue() + " " + phase.getKey())
+                                .collect(Collectors.joining(", ")));
+        PassStatus.Comparison comparison = overview.comparison();
+        if (comparison != null) {
+            line(
+                    "Running now",
+                    Words.count(comparison.runningNodes(), "node") + " at "
+                            + Words.hourly(comparison.runningHourlyCost()));
+            line(
+                    "With Tenon",
+                    Words.count(comparison.plannedNodes(), "node") + " at "
+                            + Words.hourly(comparison.plannedHourlyCost()) + ", packed afresh"
+                            + (comparison.unplacedPods() == 0
+                                    ? ""
+                                    : ", leaving " + Words.count(comparison.unplacedPods(), "pod")
+                                            + " without a node"));
+        }
+        terminal().out().println();
+        var pools = new Table("POOL", "READY", "NODES", "CPU", "MEMORY", "USD/H", "LIMITS")
+                .alignRight("NODES", "CPU", "MEMORY", "USD/H");
+        for (Overview.Pool pool : overview.pools()) {
+            pools.row(
+                    pool.name(),
+                    pool.ready() ? "yes" : "no",
+                    pool.nodes(),
+                    pool.used().getOrDefault(Resources.CPU, "0"),
+                    gibibytes(pool),
+                    String.format(Locale.ROOT, "%.4f", pool.hourlyCost()),
+                    pool.limits().entrySet().stream()
+                            .map(limit -> limit.getKey() + "=" + limit.getValue())
+                            .collect(Collectors.joining(",")));
+        }
+        pools.print(terminal());
+        if (!overview.waiting().isEmpty()) {
+            terminal().out().println();
+            var waiting = new Table("WAITING", "PODS", "FOR", "REASON").alignRight("PODS");
+            overview.waiting()
+                    .forEach(entry ->
+                            waiting.row(entry.workload(), entry.pods(), standing.age(entry.since()), entry.reason()));
+            waiting.print(terminal());
+        }
+        ExplainCommand.print(
+                terminal(), overview.attention().stream().limit(MOST_CAUSES).toList());
+        if (overview.attention().size() > MOST_CAUSES)
+            terminal()
+                    .out()
+                    .printf("%n%d more with -o json.%n", overview.attention().size() - MOST_CAUSES);
+    }
+
+    private static String gibibytes(Overview.Pool pool) {
+        return Math.round((double) Quantity.parse(Resources.MEMORY, pool.used().getOrDefault(Resources.MEMORY, "0"))
+                        / Resources.GIB)
+                + "Gi";
+    }
+
+    private void line(String label, String text) {
+        terminal().out().printf("%-13s%s%n", label + ":", Terminal.printable(text));
+    }
+}

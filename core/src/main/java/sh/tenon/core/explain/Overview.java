@@ -1,0 +1,122 @@
+package sh.tenon.core.explain;
+
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.core.state.PoolHealth;
+
+/**
+ * A cluster at a glance. Costs are USD an hour.
+ *
+ * @param mode {@code active} or {@code observe}
+ * @param inFlight the number of claims in each phase but the last
+ * @param comparison in observe mode, the running fleet against the one that Tenon would buy
+ * @param attention what is wrong or switched off
+ */
+public record Overview(
+        String stack,
+        String cluster,
+        String mode,
+        boolean paused,
+        List<String> adoptedPools,
+        @Nullable LastPass lastPass,
+        int nodes,
+        double hourlyCost,
+        @Nullable Double maxHourlyCost,
+        Map<String, Long> inFlight,
+        List<Pool> pools,
+        int waitingPods,
+        List<Waiting> waiting,
+        PassStatus.@Nullable Comparison comparison,
+        List<Cause> attention) {
+    public record LastPass(String id, Instant at, boolean succeeded) {}
+
+    /** Amounts are in Kubernetes' notation. */
+    public record Pool(
+            String name,
+            boolean ready,
+            int nodes,
+            double hourlyCost,
+            Map<String, String> used,
+            Map<String, String> limits) {}
+
+    public record Waiting(String workload, int pods, String reason, Instant since) {}
+
+    public static Overview of(Standing standing) {
+        PassStatus status = standing.state().status();
+        Controls controls = standing.state().controls();
+        List<Claim> claims = standing.claims();
+        return new Overview(
+                standing.registration().stack(),
+                standing.registration().cluster(),
+                standing.observing() ? "observe" : "active",
+                controls.paused(),
+                standing.observing() ? controls.adoptedPools() : List.of(),
+                status.passId().isEmpty()
+                        ? null
+                        : new LastPass(
+                                status.passId(), status.at(), status.problems().isEmpty()),
+                claims.size(),
+                cost(claims),
+                standing.registration().maxHourlyCost(),
+                claims.stream()
+                        .filter(claim -> claim.terminating() || claim.phase() != Claim.Phase.INITIALIZED)
+                        .collect(Collectors.groupingBy(Standing::phase, TreeMap::new, Collectors.counting())),
+                status.pools().stream().map(pool -> pool(pool, claims)).toList(),
+                status.waitingPods(),
+                status.waiting().stream()
+                        .map(entry -> new Waiting(entry.workload(), entry.count(), entry.reason(), entry.since()))
+                        .toList(),
+                standing.observing() ? status.comparison() : null,
+                attention(standing));
+    }
+
+    private static Pool pool(PassStatus.PoolSummary pool, List<Claim> all) {
+        List<Claim> claims =
+                all.stream().filter(claim -> claim.pool().equals(pool.name())).toList();
+        return new Pool(
+                pool.name(),
+                pool.fault() == null,
+                claims.size(),
+                cost(claims),
+                quantities(Resources.sum(claims, Claim::charge).amounts()),
+                quantities(pool.limits()));
+    }
+
+    private static List<Cause> attention(Standing standing) {
+        var causes = new ArrayList<>(standing.faults());
+        causes.addAll(standing.holds());
+        for (PassStatus.PoolSummary pool : standing.state().status().pools()) {
+            if (pool.fault() != null)
+                causes.add(new Cause(
+                        "pool-not-ready",
+                        "Pool %s is not ready: %s".formatted(pool.name(), pool.fault()),
+                        "Run `tenon doctor`."));
+        }
+        standing.state()
+                .all(PoolHealth.class)
+                .forEach(health -> Obstacles.of(health).ifPresent(causes::add));
+        standing.state().outages(standing.now()).forEach(outage -> causes.add(Obstacles.of(outage)));
+        standing.claims().forEach(claim -> causes.addAll(Obstacles.of(claim, standing)));
+        return causes.stream().distinct().toList();
+    }
+
+    private static double cost(List<Claim> claims) {
+        return claims.stream().mapToDouble(Claim::hourlyCost).sum();
+    }
+
+    private static Map<String, String> quantities(Map<String, Long> amounts) {
+        var spelled = new TreeMap<String, String>();
+        amounts.forEach((name, amount) -> spelled.put(name, Quantity.format(name, amount)));
+        return spelled;
+    }
+}

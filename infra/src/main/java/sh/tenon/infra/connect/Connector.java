@@ -1,0 +1,175 @@
+package sh.tenon.infra.connect;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.port.Registration;
+import software.amazon.awssdk.services.eks.model.AuthenticationMode;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Connects a cluster to a stack. Every step states what should be, so running it again repairs and upgrades. */
+public final class Connector {
+    public static final String MODE = "Mode";
+
+    private static final Duration CRD_WAIT = Duration.ofSeconds(30);
+
+    /**
+     * What to set up.
+     *
+     * @param parameters of the per-cluster template; those left out keep their values
+     * @param surge whether the reconciler may restart single-replica Deployments; null leaves that as it is
+     */
+    public record Request(
+            Map<String, String> parameters,
+            boolean webhook,
+            boolean rotateSecret,
+            @Nullable Boolean surge) {
+        public static Request of(Map<String, String> parameters) {
+            return new Request(parameters, true, false, null);
+        }
+    }
+
+    /**
+     * What is now in place.
+     *
+     * @param nodeRole empty if the per-cluster template was deployed by other means
+     */
+    public record Connected(String stack, String cluster, String mode, String nodeRole, boolean webhook) {}
+
+    private final Target target;
+    private final Consumer<String> progress;
+
+    public Connector(Target target, Consumer<String> progress) {
+        this.target = target;
+        this.progress = progress;
+    }
+
+    public Connected connect(Request request) {
+        Optional<Registration> registered = target.findRegistration();
+        requireAccessEntries();
+        var clusterStack = new ClusterStack(target, progress);
+        boolean deployedElsewhere =
+                registered.isPresent() && clusterStack.find().isEmpty();
+        if (deployedElsewhere && !request.parameters().isEmpty()) {
+            throw new Declined("cluster %s was registered by a stack other than %s; set %s there"
+                    .formatted(
+                            target.name(),
+                            clusterStack.name(),
+                            String.join(", ", new TreeSet<>(request.parameters().keySet()))));
+        }
+        Map<String, String> parameters = parameters(request, registered.isPresent());
+
+        // The registration sets passes going, so what they need comes before it.
+        installCrds();
+        grantAccess(request.surge());
+        Map<String, String> outputs = deployedElsewhere ? Map.of() : clusterStack.deploy(parameters);
+        new AccessEntries(target).restore(outputs, progress);
+        if (request.webhook()) {
+            progress.accept("Applying the webhook");
+            apply(Webhook.of(target, request.rotateSecret()));
+        } else {
+            Webhook.remove(target.api());
+            target.secrets().revoke(target.name());
+        }
+
+        boolean modeGiven = request.parameters().containsKey(MODE);
+        boolean woken = new Switchboard(target)
+                .set(
+                        "connect",
+                        "Connected to stack " + target.stack().name(),
+                        controls -> (modeGiven ? controls.withMode(null) : controls).withDrainBy(null));
+        if (!woken) target.wake();
+        boolean observing =
+                target.state().controls().observing(target.registration().mode());
+        return new Connected(
+                target.stack().name(),
+                target.name(),
+                observing ? "observe" : "active",
+                outputs.getOrDefault("NodeRoleName", ""),
+                request.webhook());
+    }
+
+    private void requireAccessEntries() {
+        var cluster = Target.describe(target.aws(), target.name())
+                .orElseThrow(() -> new Declined("EKS has no cluster named %s in %s"
+                        .formatted(target.name(), target.aws().region())));
+        if (cluster.accessConfig() != null
+                && cluster.accessConfig().authenticationMode() == AuthenticationMode.CONFIG_MAP) {
+            throw new Declined(
+                    "cluster %s takes no access entries. Allow them, which cannot be undone, with `aws eks update-cluster-config --name %1$s --access-config authenticationMode=API_AND_CONFIG_MAP`"
+                            .formatted(target.name()));
+        }
+    }
+
+    private Map<String, String> parameters(Request request, boolean registered) {
+        var parameters = new TreeMap<>(request.parameters());
+        parameters.put("ClusterName", target.name());
+        parameters.put("TenonStack", target.stack().name());
+        Optional.ofNullable(target.stack().outputs().get("AlarmTopicArn"))
+                .ifPresent(topic -> parameters.putIfAbsent("AlarmTopicArn", topic));
+        if ("active".equals(parameters.get(MODE))) {
+            Karpenter.requireStopped(target, "and both would buy nodes for the same pods");
+        } else if (!registered && !parameters.containsKey(MODE)) {
+            Optional<String> karpenter =
+                    Karpenter.running(target.api(), target.clock().instant());
+            karpenter.ifPresent(evidence ->
+                    progress.accept("Karpenter is running (%s), so Tenon starts in observe mode".formatted(evidence)));
+            parameters.put(MODE, karpenter.isPresent() ? "observe" : "active");
+        }
+        return parameters;
+    }
+
+    private void installCrds() {
+        for (ObjectNode crd : Installed.crds()) {
+            Optional<JsonNode> held = target.api().find(Installed.path(crd));
+            if (held.isPresent() && !Installed.isOwn(held.get())) {
+                if (!servesV1(held.get()))
+                    throw new Declined("CRD %s does not serve v1; upgrade Karpenter to 1.0 or later first"
+                            .formatted(Installed.name(crd)));
+                progress.accept("Leaving CRD %s as it is: Tenon did not install it".formatted(Installed.name(crd)));
+                continue;
+            }
+            progress.accept("Applying CRD " + Installed.name(crd));
+            apply(crd);
+            if (!Patience.until(CRD_WAIT, () -> established(crd)))
+                throw new Declined("CRD %s was not established in time".formatted(Installed.name(crd)));
+        }
+    }
+
+    public static boolean servesV1(JsonNode crd) {
+        return crd.at("/spec/versions")
+                .valueStream()
+                .anyMatch(version -> version.path("name").asString("").equals("v1")
+                        && version.path("served").asBoolean(false));
+    }
+
+    private boolean established(JsonNode crd) {
+        return target.api()
+                .get(Installed.path(crd))
+                .json()
+                .at("/status/conditions")
+                .valueStream()
+                .anyMatch(condition -> condition.path("type").asString("").equals("Established")
+                        && condition.path("status").asString("").equals("True"));
+    }
+
+    private void grantAccess(@Nullable Boolean surge) {
+        progress.accept("Applying RBAC");
+        Rbac.objects().forEach(this::apply);
+        List<ObjectNode> forSurge = Rbac.forSurge();
+        boolean wanted = surge == null
+                ? target.api().find(Installed.path(forSurge.get(0))).isPresent()
+                : surge;
+        forSurge.forEach(wanted ? this::apply : object -> Installed.remove(target.api(), object));
+    }
+
+    private void apply(JsonNode object) {
+        target.api().apply(Installed.path(object), object).orThrow();
+    }
+}

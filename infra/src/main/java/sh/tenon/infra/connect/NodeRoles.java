@@ -1,0 +1,71 @@
+package sh.tenon.infra.connect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLDecoder;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.manifest.Yaml;
+import software.amazon.awssdk.services.iam.model.Role;
+
+/** Whether the reconciler may hand a class's role to an instance. A dry run cannot tell: it tests its caller. */
+public final class NodeRoles {
+    private static final String ABSENT = "NoSuchEntity";
+
+    private final Target target;
+
+    public NodeRoles(Target target) {
+        this.target = target;
+    }
+
+    /** What is wrong, with its remedy. A role that does not exist is the class's own fault, and is reported there. */
+    public Optional<String> fault(NodeClass nodeClass) {
+        return role(nodeClass)
+                .filter(role ->
+                        !role.path().startsWith("/tenon/" + target.stack().name() + "/") && !granted(role.arn()))
+                .map(role ->
+                        "the reconciler may not pass role %s; allow it with `tenon connect %s --pass-role %s`, naming the cluster's other roles too"
+                                .formatted(role.roleName(), target.name(), role.arn()));
+    }
+
+    private Optional<Role> role(NodeClass nodeClass) {
+        String role = nodeClass.role();
+        if (role != null) {
+            return AwsCalls.find(
+                    "iam:GetRole",
+                    () -> target.aws()
+                            .iam()
+                            .getRole(request -> request.roleName(role.substring(role.lastIndexOf('/') + 1)))
+                            .role(),
+                    ABSENT);
+        }
+        return Optional.ofNullable(nodeClass.instanceProfile())
+                .flatMap(name -> AwsCalls.find(
+                        "iam:GetInstanceProfile",
+                        () -> target.aws().iam().getInstanceProfile(request -> request.instanceProfileName(name)),
+                        ABSENT))
+                .flatMap(found -> found.instanceProfile().roles().stream().findFirst());
+    }
+
+    private boolean granted(String arn) {
+        return AwsCalls.find(
+                        "iam:GetRolePolicy",
+                        () -> target.aws()
+                                .iam()
+                                .getRolePolicy(request -> request.roleName(
+                                                target.stack().output("ReconcilerRoleName"))
+                                        .policyName("pass-" + target.name())),
+                        ABSENT)
+                .map(policy -> Yaml.parse(
+                                URLDecoder.decode(policy.policyDocument().replace("+", "%2B"), UTF_8))
+                        .get(0))
+                .stream()
+                .flatMap(policy -> policy.findValues("Resource").stream())
+                .flatMap(resource -> resource.isArray() ? resource.valueStream() : Stream.of(resource))
+                .anyMatch(pattern ->
+                        arn.matches(Pattern.quote(pattern.asString("")).replace("*", "\\E.*\\Q")));
+    }
+}

@@ -1,0 +1,81 @@
+package sh.tenon.infra.connect;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.AuditRecordBuilder;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
+import sh.tenon.infra.aws.AwsCalls;
+
+/** Changes what Tenon has been told to do with a cluster, and keeps passes out while an operator works on it. */
+public final class Switchboard {
+    /** A pass lasts 90 s at most, and a crashed one's lease a little longer. */
+    private static final Duration LEASE_WAIT = Duration.ofMinutes(3);
+
+    private final Target target;
+
+    public Switchboard(Target target) {
+        this.target = target;
+    }
+
+    /**
+     * Stores the edit with its audit record and asks for a pass.
+     *
+     * @return false if the controls were like that already
+     */
+    public boolean set(String trigger, String summary, UnaryOperator<Controls> edit) {
+        Ledger ledger = ledger(List.of(Controls.NONE.key()));
+        while (true) {
+            Controls before = ledger.state().controls();
+            Controls after = edit.apply(before);
+            if (after.equals(before)) return false;
+            try {
+                ledger.commit(new Change().put(after).audit(record(List.of(), trigger, summary)));
+            } catch (Ledger.Superseded anotherOperator) {
+                continue;
+            }
+            target.wake();
+            return true;
+        }
+    }
+
+    /** A record of an operator's act, with who it was. */
+    public AuditRecordBuilder record(List<Claim> claims, String trigger, String summary) {
+        String caller = AwsCalls.call(
+                        "sts:GetCallerIdentity", () -> target.aws().sts().getCallerIdentity())
+                .arn();
+        return AuditRecord.about(claims, AuditRecord.Kind.CONTROL, trigger, summary)
+                .details(Map.of("by", caller));
+    }
+
+    public Ledger ledger(List<String> keys) {
+        return Ledger.ofItems(keys, target.store(), target.clock(), Switchboard::randomId);
+    }
+
+    /** Runs the work while holding the cluster's lease, so that no pass is under way or starts within the term. */
+    public <T> T betweenPasses(Duration term, Supplier<T> work) {
+        String holder = randomId();
+        Store.Lease lease = Patience.await(
+                        LEASE_WAIT,
+                        () -> target.store().acquire(holder, target.clock().instant(), term))
+                .orElseThrow(() -> new Declined("a pass or another command is still working on cluster " + target.name()
+                        + "; try again in a few minutes"));
+        try {
+            return work.get();
+        } finally {
+            target.store().release(lease);
+        }
+    }
+
+    private static String randomId() {
+        return UUID.randomUUID().toString().replace("-", "");
+    }
+}

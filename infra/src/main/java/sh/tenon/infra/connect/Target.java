@@ -1,0 +1,140 @@
+package sh.tenon.infra.connect;
+
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Optional;
+import sh.tenon.core.explain.Standing;
+import sh.tenon.core.pass.State;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.port.Store;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.catalog.StoredCatalog;
+import sh.tenon.infra.dynamo.AuditTrail;
+import sh.tenon.infra.dynamo.DynamoCatalogStorage;
+import sh.tenon.infra.dynamo.DynamoStore;
+import sh.tenon.infra.dynamo.WebhookSecrets;
+import sh.tenon.infra.ec2.Ec2Cloud;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.kubernetes.KubernetesCluster;
+import sh.tenon.infra.queue.SqsWakeups;
+import sh.tenon.infra.stack.Registrations;
+import software.amazon.awssdk.services.eks.model.DescribeClusterResponse;
+
+/** One cluster of one stack, as an operator's credentials reach it. Nothing is called until it is asked for. */
+public final class Target implements AutoCloseable {
+    private final AwsClients aws;
+    private final TenonStack stack;
+    private final String name;
+    private final KubeApi api;
+    private final InstantSource clock;
+    private final KubernetesCluster cluster;
+    private final Store store;
+    private final Ec2Cloud cloud;
+
+    public Target(AwsClients aws, TenonStack stack, String name, KubeApi api, InstantSource clock) {
+        this.aws = aws;
+        this.stack = stack;
+        this.name = name;
+        this.api = api;
+        this.clock = clock;
+        cluster = new KubernetesCluster(api, clock);
+        store = new DynamoStore(aws, table(), name, stack.resources().auditRetention());
+        cloud = new Ec2Cloud(
+                aws, new StoredCatalog(aws, new DynamoCatalogStorage(aws, table()), clock), stack.name(), name, clock);
+    }
+
+    /** The cluster as EKS describes it; empty if there is none of that name. */
+    public static Optional<software.amazon.awssdk.services.eks.model.Cluster> describe(AwsClients aws, String name) {
+        return AwsCalls.find(
+                        "eks:DescribeCluster",
+                        () -> aws.eks().describeCluster(request -> request.name(name)),
+                        "ResourceNotFoundException")
+                .map(DescribeClusterResponse::cluster);
+    }
+
+    public AwsClients aws() {
+        return aws;
+    }
+
+    public TenonStack stack() {
+        return stack;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public KubeApi api() {
+        return api;
+    }
+
+    public InstantSource clock() {
+        return clock;
+    }
+
+    public Cluster cluster() {
+        return cluster;
+    }
+
+    public Ec2Cloud cloud() {
+        return cloud;
+    }
+
+    public Store store() {
+        return store;
+    }
+
+    public State state() {
+        return new State(store.items().stream().map(Store.Stored::item).toList());
+    }
+
+    public Standing standing() {
+        return new Standing(registration(), state(), clock.instant());
+    }
+
+    public AuditTrail trail() {
+        return new AuditTrail(aws, table(), name);
+    }
+
+    public WebhookSecrets secrets() {
+        return new WebhookSecrets(aws, table());
+    }
+
+    /** Asks for a pass now. */
+    public void wake() {
+        new SqsWakeups(aws, stack.resources(), clock).pass(name, Duration.ZERO);
+    }
+
+    /** Empty if no stack serves the cluster; declined if another one does. */
+    public Optional<Registration> findRegistration() {
+        Optional<Registration> found = new Registrations(aws).find(name);
+        if (found.isPresent() && !found.get().stack().equals(stack.name())) {
+            throw new Declined(
+                    "cluster %s belongs to stack %s, not %s; use --stack %2$s, or disconnect it from there first"
+                            .formatted(name, found.get().stack(), stack.name()));
+        }
+        return found;
+    }
+
+    public Registration registration() {
+        return findRegistration()
+                .orElseThrow(() -> new Declined("cluster %s is not connected to stack %s; run `tenon connect %1$s`"
+                        .formatted(name, stack.name())));
+    }
+
+    public Connection connection() {
+        return new Connection(registration(), cluster, cloud, store);
+    }
+
+    @Override
+    public void close() {
+        cluster.close();
+    }
+
+    private String table() {
+        return stack.resources().table();
+    }
+}

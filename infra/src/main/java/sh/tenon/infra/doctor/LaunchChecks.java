@@ -1,0 +1,183 @@
+package sh.tenon.infra.doctor;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.Words;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.explain.Obstacles;
+import sh.tenon.core.nodeclass.AmiAlias;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.state.PoolHealth;
+import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.connect.NodeRoles;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.kubernetes.Paths;
+
+/** Whether each pool could launch a node, now and after an upgrade. */
+final class LaunchChecks {
+    /** How many minor versions a kubelet may be behind its API server. */
+    private static final int MOST_SKEW = 3;
+
+    private static final Pattern MINOR = Pattern.compile("v?1\\.(\\d{1,3}).*");
+
+    private final Target target;
+    private @Nullable Definitions definitions;
+    private @Nullable List<ResolvedClass> resolved;
+
+    LaunchChecks(Target target) {
+        this.target = target;
+    }
+
+    List<Finding> pools() {
+        var findings = new ArrayList<Finding>();
+        Definitions all = definitions();
+        all.rejected()
+                .forEach(rejected -> findings.add(Finding.failure(
+                        "%s %s is invalid: %s".formatted(rejected.kind(), rejected.name(), rejected.reason()),
+                        "Correct it; `tenon validate -f FILE` checks it offline.")));
+        for (NodePool pool : all.pools()) {
+            String name = pool.template().nodeClass();
+            if (all.classes().stream().noneMatch(nodeClass -> nodeClass.name().equals(name))
+                    && all.rejection(Definitions.CLASS, name).isEmpty()) {
+                findings.add(Finding.failure(
+                        "pool %s names class %s, which does not exist".formatted(pool.name(), name),
+                        "Create that EC2NodeClass, or correct the pool's nodeClassRef."));
+            }
+        }
+        if (all.pools().isEmpty() && findings.isEmpty())
+            findings.add(Finding.warning(
+                    "there is no pool, so nothing will be launched", "Apply a NodePool and an EC2NodeClass."));
+        return findings;
+    }
+
+    List<Finding> classes() {
+        return resolved().stream()
+                .flatMap(nodeClass -> nodeClass.conditions().stream()
+                        .filter(condition -> !condition.isTrue())
+                        .map(condition -> Finding.failure(
+                                "class %s: %s".formatted(nodeClass.spec().name(), condition.message()),
+                                remedy(condition.type()))))
+                .toList();
+    }
+
+    List<Finding> spotRole() {
+        Map<String, String> spot = Map.of(Keys.CAPACITY_TYPE, CapacityType.SPOT.label());
+        boolean needed = definitions().pools().stream()
+                .anyMatch(pool -> Requirement.allMatch(
+                        pool.requirements().stream()
+                                .filter(requirement -> spot.containsKey(requirement.key()))
+                                .toList(),
+                        spot));
+        if (!needed
+                || AwsCalls.find(
+                                "iam:GetRole",
+                                () -> target.aws()
+                                        .iam()
+                                        .getRole(request -> request.roleName("AWSServiceRoleForEC2Spot")),
+                                "NoSuchEntity")
+                        .isPresent()) return List.of();
+        return List.of(Finding.failure(
+                "the account lacks the service-linked role AWSServiceRoleForEC2Spot",
+                "Run `aws iam create-service-linked-role --aws-service-name spot.amazonaws.com`."));
+    }
+
+    List<Finding> permission() {
+        var findings = new ArrayList<Finding>();
+        for (ResolvedClass nodeClass : resolved()) {
+            String name = nodeClass.spec().name();
+            if (nodeClass.fault().isPresent()) {
+                findings.add(Finding.warning(
+                        "class %s is not ready, so no dry run was made".formatted(name),
+                        "Repair the class, and run this again."));
+                continue;
+            }
+            new NodeRoles(target)
+                    .fault(nodeClass.spec())
+                    .ifPresent(fault -> findings.add(Finding.failure(
+                            "class %s: %s".formatted(name, fault),
+                            "Run that command, or give the class the role that connect made.")));
+            target.cloud()
+                    .launchRefusal(nodeClass)
+                    .ifPresent(
+                            refusal -> findings.add(
+                                    Finding.failure(
+                                            "EC2 refuses a dry run for class %s: %s".formatted(name, refusal),
+                                            "If your own credentials may launch instances, look for a service control policy, and decode the message with `aws sts decode-authorization-message`.")));
+        }
+        // What the reconciler's own credentials have met.
+        target.state().all(PoolHealth.class).stream()
+                .flatMap(health -> Obstacles.of(health).stream())
+                .forEach(cause -> findings.add(Finding.warning(cause.cause(), cause.fix())));
+        return findings;
+    }
+
+    List<Finding> upgrade(String version) {
+        var findings = new ArrayList<Finding>();
+        for (NodeClass nodeClass : definitions().classes()) {
+            if (AmiAlias.of(nodeClass).isEmpty()) {
+                findings.add(Finding.warning(
+                        "class %s names its own AMIs, which do not follow the cluster's version"
+                                .formatted(nodeClass.name()),
+                        "Select AMIs for " + version + " once the control plane has it."));
+                continue;
+            }
+            target.cloud()
+                    .missingImages(nodeClass, version)
+                    .ifPresent(why -> findings.add(Finding.failure(
+                            "class %s would have no AMI: %s".formatted(nodeClass.name(), why),
+                            "Before the upgrade, change its alias to a family and release that exist for " + version
+                                    + ".")));
+        }
+        long behind = target.api().list(Paths.NODES).stream()
+                .map(node -> minor(node.at("/status/nodeInfo/kubeletVersion").asString("")))
+                .filter(kubelet -> kubelet.isPresent() && minor(version).orElseThrow() - kubelet.getAsInt() > MOST_SKEW)
+                .count();
+        if (behind > 0)
+            findings.add(Finding.failure(
+                    "%s would be more than three versions behind".formatted(Words.count(behind, "node")),
+                    "Replace them first, by moving their classes to newer AMIs."));
+        return findings;
+    }
+
+    private static OptionalInt minor(String version) {
+        Matcher match = MINOR.matcher(version);
+        return match.matches() ? OptionalInt.of(Integer.parseInt(match.group(1))) : OptionalInt.empty();
+    }
+
+    private static String remedy(String condition) {
+        return switch (condition) {
+            case "SubnetsReady" -> "Tag the subnets, or correct spec.subnetSelectorTerms.";
+            case "SecurityGroupsReady" -> "Tag the security groups, or correct spec.securityGroupSelectorTerms.";
+            case "AMIsReady" -> "Correct spec.amiSelectorTerms.";
+            case "InstanceProfileReady" ->
+                "Use the role that `tenon connect` prints, or give your own an access entry.";
+            default ->
+                "Correct the class; `kubectl describe ec2nodeclass` shows the same condition, " + condition + ".";
+        };
+    }
+
+    private Definitions definitions() {
+        if (definitions == null) definitions = target.cluster().definitions();
+        return definitions;
+    }
+
+    private List<ResolvedClass> resolved() {
+        if (resolved == null) {
+            String dns = target.cluster().clusterDns().orElse(null);
+            resolved = definitions().classes().stream()
+                    .map(nodeClass -> target.cloud().resolve(nodeClass, dns, false))
+                    .toList();
+        }
+        return resolved;
+    }
+}
