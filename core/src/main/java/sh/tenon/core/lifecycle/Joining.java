@@ -7,11 +7,14 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Node;
@@ -42,6 +45,7 @@ public final class Joining {
     private final Snapshot snapshot;
     private final Room room;
     private final List<Change> changes = new ArrayList<>();
+    private final Set<String> steered = new HashSet<>();
     private final HealthTally health;
 
     private Joining(Pass pass, Snapshot snapshot) {
@@ -62,15 +66,44 @@ public final class Joining {
                 .toList();
         if (claims.isEmpty()) return;
         var joining = new Joining(pass, snapshot);
+        Map<Boolean, List<Claim>> together =
+                claims.stream().collect(Collectors.partitioningBy(joining::opensInCompany));
         BooleanSupplier late = pass.timer(SLICE);
-        for (Claim claim : claims) {
+        for (Claim claim : together.getOrDefault(false, List.of())) {
             if (late.getAsBoolean()) {
                 pass.wakeIn(Duration.ZERO);
                 break;
             }
             joining.advance(claim);
         }
+        if (!late.getAsBoolean()) joining.openTogether(together.getOrDefault(true, List.of()));
+        if (late.getAsBoolean()) pass.wakeIn(Duration.ZERO);
         pass.ledger().commit(joining.changes);
+    }
+
+    private boolean opensNow(Claim claim, Node node) {
+        return Opening.due(node, claim, room.seatedOn(claim), snapshot)
+                && !Opening.waitsForCompany(claim, room, snapshot);
+    }
+
+    private boolean opensInCompany(Claim claim) {
+        return claim.registeredAt() != null
+                && room.seatedOn(claim).stream().anyMatch(Opening::needsCompany)
+                && snapshot.nodeOf(claim)
+                        .filter(node -> Opening.closed(node) && opensNow(claim, node))
+                        .isPresent();
+    }
+
+    /** Other nodes open one by one, which leaves the scheduler the least time to clear a nomination. */
+    private void openTogether(List<Claim> claims) {
+        BooleanSupplier late = pass.timer(SLICE);
+        List<Claim> nominated = new ArrayList<>();
+        for (Claim claim : claims) {
+            if (late.getAsBoolean()) break;
+            steer(claim, snapshot.nodeOf(claim).orElseThrow());
+            nominated.add(claim);
+        }
+        nominated.forEach(this::advance);
     }
 
     private void advance(Claim claim) {
@@ -110,8 +143,8 @@ public final class Joining {
     private Claim advance(Claim claim, Node node, Change change) {
         if (claim.registeredAt() == null) return register(claim, node, change);
         List<Pod> seated = room.seatedOn(claim);
-        if (Opening.closed(node) && !Opening.due(node, claim, seated, snapshot)) return claim;
-        if (snapshot.registration().steering()) steer(node, seated);
+        if (Opening.closed(node) && !opensNow(claim, node)) return claim;
+        if (!steered.contains(claim.name())) steer(claim, node);
         boolean initialized = Opening.lacks(node, claim).isEmpty();
         Node opened = Opening.opened(node);
         if (write(
@@ -168,8 +201,10 @@ public final class Joining {
     }
 
     /** A nomination is only a hint, so a node opens without it rather than not at all. */
-    private void steer(Node node, List<Pod> seated) {
-        List<Pod> pods = Opening.toNominate(node, seated);
+    private void steer(Claim claim, Node node) {
+        if (!snapshot.registration().steering()) return;
+        steered.add(claim.name());
+        List<Pod> pods = Opening.toNominate(node, room.seatedOn(claim));
         try {
             if (!pods.isEmpty()) pass.cluster().nominate(pods, node.name());
         } catch (PortFailure failure) {

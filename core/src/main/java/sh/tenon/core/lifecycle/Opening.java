@@ -12,6 +12,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Hosts;
+import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Claim;
 
@@ -31,6 +32,8 @@ final class Opening {
 
     /** Longer, for a node that is ready and whose pods the controllers are still creating. */
     private static final Duration LONGEST_WAIT_FOR_PODS = Duration.ofSeconds(60);
+
+    private static final Duration SAME_PLAN = Duration.ofSeconds(10);
 
     private Opening() {}
 
@@ -93,6 +96,33 @@ final class Opening {
         return waited.compareTo(mayNeedItsPod ? WAIT_BEFORE_OPERATOR : LONGEST_WAIT) >= 0;
     }
 
+    /** Whether the pod can be bound only once other nodes are open too: by a spread across zones, or beside other pods. */
+    static boolean needsCompany(Pod pod) {
+        return !pod.shape().podAffinity().isEmpty()
+                || pod.shape().spreads().stream()
+                        .anyMatch(spread ->
+                                spread.required() && !spread.topologyKey().equals(Keys.HOSTNAME));
+    }
+
+    /**
+     * Whether a node that is due should wait for others of its plan. Opened alone, it would turn away its pods that need
+     * company, and the pods of nodes that are still closed would take their room.
+     */
+    static boolean waitsForCompany(Claim claim, Room room, Snapshot snapshot) {
+        if (room.seatedOn(claim).stream().noneMatch(Opening::needsCompany)) return false;
+        if (!snapshot.now().isBefore(requireNonNull(claim.registeredAt()).plus(LONGEST_WAIT_FOR_PODS))) return false;
+        return snapshot.claims().stream()
+                .filter(other -> other.openedAt() == null && !other.terminating() && other.problem() == null)
+                .filter(other -> Duration.between(other.createdAt(), claim.createdAt())
+                                .abs()
+                                .compareTo(SAME_PLAN)
+                        <= 0)
+                .anyMatch(other -> other.registeredAt() == null
+                        || snapshot.nodeOf(other)
+                                .filter(node -> !due(node, other, room.seatedOn(other), snapshot))
+                                .isPresent());
+    }
+
     /** The seated pods that the open node would take now. The scheduler clears a nomination that it cannot use. */
     static List<Pod> toNominate(Node node, List<Pod> seated) {
         List<Taint> taints = opened(node).taints();
@@ -100,6 +130,9 @@ final class Opening {
                 .filter(pod -> pod.nodeName() == null
                         && !Demand.isStandIn(pod)
                         && !node.name().equals(pod.nominatedNodeName()))
+                // The scheduler counts a node's nominated pods against the skew, so naming these again would stall
+                // them.
+                .filter(pod -> closed(node) || !needsCompany(pod))
                 .filter(pod -> pod.shape().toleratesAll(taints)
                         && pod.shape().requests().fitsIn(node.allocatable()))
                 .toList();

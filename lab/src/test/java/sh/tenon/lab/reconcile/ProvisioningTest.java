@@ -13,6 +13,7 @@ import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Spread;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.fleet.Instance;
@@ -103,6 +104,22 @@ class ProvisioningTest {
         assertThat(world.kube().pods("logs"))
                 .hasSameSizeAs(world.kube().nodes())
                 .allMatch(pod -> pod.nodeName() != null);
+    }
+
+    @Test
+    void opensThePlansNodesTogetherWhenItsPodsSpreadAcrossZones() {
+        Workload web = Workload.deployment("web", 18, 900, 1024);
+        world.kube()
+                .apply(
+                        web.shaped(shape -> shape.withSpreads(List.of(Spread.of(Keys.ZONE, 1, true, web.selector())))),
+                        Workload.deployment("worker", 30, 1300, 2048),
+                        Workload.deployment("cache", 8, 400, 6000));
+        world.runUntil("a node joins", ofMinutes(2), () -> !world.kube().nodes().isEmpty());
+        int planned = world.ec2().launched().size();
+
+        world.settle();
+
+        assertThat(world.ec2().launched()).hasSize(planned);
     }
 
     @Test
