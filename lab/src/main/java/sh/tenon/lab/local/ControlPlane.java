@@ -181,7 +181,8 @@ public final class ControlPlane implements AutoCloseable {
         }
         Path webhookCa = requireNonNullElse(options.webhookCa(), identity.certificate());
         run("kube-apiserver", Map.of("SSL_CERT_FILE", webhookCa.toString()), flags)
-                .awaitReady(() -> api.answers("/readyz") && api.answers("/api/v1/namespaces/default"));
+                .awaitReady(
+                        () -> api.answers("/readyz") && api.answers("/api/v1/namespaces/default/services/kubernetes"));
     }
 
     private void startClients(Options options) {
@@ -210,14 +211,14 @@ public final class ControlPlane implements AutoCloseable {
     }
 
     private Path writeKubeconfig(Path file, URI server) {
-        return Disk.write(file, """
+        return Disk.write(
+                file, """
                 apiVersion: v1
                 kind: Config
-                current-context: %3$s
-                contexts: [{name: %3$s, context: {cluster: %3$s, user: admin}}]
-                clusters: [{name: %3$s, cluster: {server: "%1$s", certificate-authority-data: %2$s}}]
-                users: [{name: admin, user: {token: "%4$s"}}]
-                """.formatted(
-                        server, Base64.getEncoder().encodeToString(caPem().getBytes(UTF_8)), "lab", adminToken));
+                current-context: lab
+                contexts: [{name: lab, context: {cluster: lab, user: admin}}]
+                clusters: [{name: lab, cluster: {server: "%s", certificate-authority-data: %s}}]
+                users: [{name: admin, user: {token: "%s"}}]
+                """.formatted(server, Base64.getEncoder().encodeToString(caPem().getBytes(UTF_8)), adminToken));
     }
 }

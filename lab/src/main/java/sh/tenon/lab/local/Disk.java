@@ -1,8 +1,10 @@
 package sh.tenon.lab.local;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -25,6 +27,31 @@ final class Disk {
     static String read(Path file) {
         try {
             return Files.exists(file) ? new String(Files.readAllBytes(file), UTF_8) : "";
+        } catch (IOException e) {
+            throw new LabFailure("cannot read " + file, e);
+        }
+    }
+
+    /** Copies a file of the class path. */
+    static Path extract(String resource, Path file) {
+        try (InputStream in = requireNonNull(Disk.class.getResourceAsStream(resource), resource)) {
+            Files.copy(in, file);
+            return file;
+        } catch (IOException e) {
+            throw new LabFailure("cannot write " + file, e);
+        }
+    }
+
+    static long size(Path file) {
+        return file.toFile().length();
+    }
+
+    /** The lines that start at or after a byte offset. */
+    static Stream<String> linesFrom(Path file, long offset) {
+        try (InputStream in = Files.newInputStream(file)) {
+            in.skipNBytes(offset);
+            String text = new String(in.readAllBytes(), UTF_8);
+            return text.substring(0, text.lastIndexOf('\n') + 1).lines();
         } catch (IOException e) {
             throw new LabFailure("cannot read " + file, e);
         }

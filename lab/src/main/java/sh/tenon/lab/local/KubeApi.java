@@ -56,8 +56,21 @@ public final class KubeApi {
 
     /** The objects of a collection; none if the server does not know the kind. */
     public List<JsonNode> list(String path) {
+        return list(path, JSON);
+    }
+
+    /** The same with nothing but each object's metadata. */
+    public List<JsonNode> listMetadata(String path) {
+        return list(path, JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
+    }
+
+    private List<JsonNode> list(String path, String accepted) {
         try {
-            return get(path).path("items").valueStream().toList();
+            return Json.MAPPER
+                    .readTree(send(request(path).header("Accept", accepted)))
+                    .path("items")
+                    .valueStream()
+                    .toList();
         } catch (Refused e) {
             if (e.status() == 404) {
                 return List.of();
@@ -110,7 +123,10 @@ public final class KubeApi {
 
     /** Passes on each event's type and object, first for all that exist, until the server ends the watch. */
     void watch(String path, BiConsumer<String, JsonNode> listener) {
-        var response = exchange(request(path + "?watch=true&resourceVersion=0").build(), BodyHandlers.ofInputStream());
+        var response = exchange(
+                request(path + (path.contains("?") ? "&" : "?") + "watch=true&resourceVersion=0")
+                        .build(),
+                BodyHandlers.ofInputStream());
         try (var lines = new BufferedReader(new InputStreamReader(response.body(), UTF_8))) {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {
                 JsonNode event = Json.MAPPER.readTree(line);
@@ -124,15 +140,14 @@ public final class KubeApi {
     }
 
     private byte[] send(String method, String path, String contentType, String body) {
-        HttpResponse<byte[]> response = exchange(
-                request(path)
-                        .timeout(Duration.ofMinutes(1))
-                        .header("Content-Type", contentType)
-                        .method(method, BodyPublishers.ofString(body))
-                        .build(),
-                BodyHandlers.ofByteArray());
+        return send(request(path).header("Content-Type", contentType).method(method, BodyPublishers.ofString(body)));
+    }
+
+    private byte[] send(HttpRequest.Builder request) {
+        HttpResponse<byte[]> response =
+                exchange(request.timeout(Duration.ofMinutes(1)).build(), BodyHandlers.ofByteArray());
         if (response.statusCode() >= 300) {
-            throw new Refused(response.statusCode(), method + " " + path + ": " + new String(response.body(), UTF_8));
+            throw new Refused(response.statusCode(), response.request() + ": " + new String(response.body(), UTF_8));
         }
         return response.body();
     }

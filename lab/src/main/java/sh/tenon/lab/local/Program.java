@@ -11,7 +11,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -93,8 +92,8 @@ final class Program implements AutoCloseable {
         });
     }
 
-    CompletableFuture<Process> onExit() {
-        return keeper.onExit();
+    void whenEnded(Runnable task) {
+        var unused = keeper.onExit().thenRun(task);
     }
 
     /** Kills it, and returns once it has gone. */

@@ -47,7 +47,7 @@ public final class Tools {
 
     /** The folder that holds a {@code python} with Moto. */
     public static Path moto() {
-        return pip("moto-5.1.22", "moto[dynamodb,ssm]==5.1.22", "jsonpath-ng==1.8.0");
+        return pip("moto-5.1.22", "moto[dynamodb,ssm]==5.1.22", "jsonpath-ng==1.8.0", "tomli==2.2.1");
     }
 
     /** The folder that holds {@code sam}. */

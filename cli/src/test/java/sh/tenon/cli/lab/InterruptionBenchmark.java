@@ -1,0 +1,169 @@
+package sh.tenon.cli.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.client.Watch;
+import io.fabric8.kubernetes.client.Watcher;
+import io.fabric8.kubernetes.client.WatcherException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.Keys;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.AwsRequest;
+import sh.tenon.lab.local.Interruption;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabCluster;
+import sh.tenon.lab.local.LabFunction;
+import sh.tenon.lab.local.LabInstance;
+
+@ExtendWith(SharedLab.class)
+class InterruptionBenchmark {
+    private static final int WARM_UP = 2;
+    private static final int ROUNDS = 9;
+    private static final Duration WARNING = Duration.ofMinutes(2);
+    private static final Duration PATIENCE = Duration.ofMinutes(5);
+
+    /** The scale-out adds 150 pods of another pool a round, and the warning comes at a different point of it each time. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aWarnedNodeIsTaintedInASecondAndReplacedInThree(boolean scalingOut, Lab lab) {
+        LabCluster cluster = lab.cluster();
+        cluster.apply(Samples.nodeClass("default")
+                + pool("default")
+                + pool("batch")
+                + Samples.deployment("web", 3, "500m", "512Mi", "nodeSelector: {karpenter.sh/nodepool: default}"));
+        lab.functions().snapStart(LabFunction.ROUTER, 2);
+        var toTaint = new Timings();
+        var toFleet = new Timings();
+        Map<String, Instant> tainted = new ConcurrentHashMap<>();
+        try (Watch watch = watchTaints(cluster, tainted)) {
+            for (int round = 0; round < WARM_UP + ROUNDS; round++) {
+                Await.until(
+                        "one node to run all pods",
+                        PATIENCE,
+                        () -> instances(lab, "default").size() == 1
+                                && cluster.pendingPods().isEmpty()
+                                && cluster.running("default") >= 3);
+                lab.awaitQuiet();
+                if (scalingOut) {
+                    cluster.apply(Samples.deployment(
+                            "batch" + round, 150, "500m", "1Gi", "nodeSelector: {karpenter.sh/nodepool: batch}"));
+                    int underWay = 20 + 10 * round;
+                    String pods = "/api/v1/namespaces/default/pods?labelSelector=app%3Dbatch" + round;
+                    Await.until(
+                            "the scale-out to be under way",
+                            () -> cluster.api().listMetadata(pods).size() >= underWay);
+                }
+                String victim = instances(lab, "default").get(0);
+                Instant warned = Instant.now();
+                lab.aws().interrupt(victim, Interruption.SPOT);
+                Await.until(
+                        "the instance to go", () -> !instances(lab, "default").contains(victim));
+                Instant launched = Observed.firstFleet(lab, "default", warned);
+                if (round >= WARM_UP) {
+                    toTaint.add(warned, tainted.get(victim));
+                    toFleet.add(warned, launched);
+                }
+            }
+        }
+
+        String when = scalingOut ? "During a scale-out" : "When idle";
+        toTaint.print(when + ", spot warning to taint");
+        toFleet.print(when + ", spot warning to CreateFleet");
+        assertThat(toTaint.median()).isLessThanOrEqualTo(Duration.ofSeconds(1));
+        assertThat(toFleet.median()).isLessThanOrEqualTo(Duration.ofSeconds(3));
+    }
+
+    /** Five pods fill a node of two vCPUs, so the number of nodes needed is known. */
+    @Test
+    void aHundredOfTwoHundredNodesAreDrainedInsideTheWarning(Lab lab) {
+        LabCluster cluster = lab.cluster();
+        String small = pool("default")
+                .replace(
+                        "requirements:",
+                        "requirements:\n        - {key: karpenter.k8s.aws/instance-cpu, operator: In, values: ['2']}");
+        cluster.kubelets().bootTimes(Duration.ofSeconds(20), Duration.ofSeconds(35));
+        cluster.kubelets().stopTime(Duration.ofSeconds(5));
+        cluster.apply(Samples.nodeClass("default") + small + Samples.deployment("web", 1000, "350m", "256Mi"));
+        Await.until("1,000 running pods", PATIENCE, () -> cluster.running("default") == 1000);
+        lab.awaitQuiet();
+        assertThat(lab.aws().allInstances()).hasSize(200);
+        lab.functions().snapStart(LabFunction.ROUTER, 3);
+        Set<String> victims = Set.copyOf(instances(lab, "default").subList(0, 100));
+
+        Instant warned = Instant.now();
+        victims.forEach(id -> lab.aws().interrupt(id, Interruption.SPOT));
+        Await.until(
+                "the warned instances to go", PATIENCE, () -> Collections.disjoint(victims, instances(lab, "default")));
+        Await.until(
+                "every pod to run again",
+                PATIENCE,
+                () -> cluster.running("default") == 1000 && cluster.nodes().size() == 200);
+        Duration restored = Duration.between(warned, Instant.now());
+        lab.tick();
+        lab.awaitQuiet();
+
+        // Tenon terminates an instance only when its node is drained, so one that EC2 had to take is missing here.
+        Map<String, Duration> drained = new HashMap<>();
+        for (AwsRequest request : lab.aws().requests("TerminateInstances")) {
+            request.parameters()
+                    .path("InstanceIds")
+                    .forEach(id -> drained.putIfAbsent(id.asString(), Duration.between(warned, request.at())));
+        }
+        System.out.printf(
+                "100 of 200 nodes warned: last drained and terminated after %d s, all pods running after %d s, %d instances launched in all%n",
+                Collections.max(drained.values()).toSeconds(),
+                restored.toSeconds(),
+                lab.aws().allInstances().size());
+        assertThat(drained)
+                .containsOnlyKeys(victims)
+                .allSatisfy((id, time) -> assertThat(time).isLessThan(WARNING));
+        assertThat(lab.aws().allInstances()).hasSize(300);
+        assertThat(cluster.nodes().stream().map(InterruptionBenchmark::instanceId))
+                .containsExactlyInAnyOrderElementsOf(instances(lab, "default"));
+        assertThat(lab.aws().deadLetters()).isEmpty();
+    }
+
+    private static String pool(String name) {
+        return Samples.pool(name, List.of("spot"), "", "disruption: {consolidateAfter: Never}");
+    }
+
+    private static List<String> instances(Lab lab, String pool) {
+        return lab.aws().instances().stream()
+                .filter(each -> pool.equals(each.tags().get(Keys.POOL_TAG)))
+                .map(LabInstance::id)
+                .toList();
+    }
+
+    private static String instanceId(Node node) {
+        return node.getSpec().getProviderID().replaceFirst(".*/", "");
+    }
+
+    private static Watch watchTaints(LabCluster cluster, Map<String, Instant> tainted) {
+        return cluster.client().nodes().withLabel(Keys.NODE_POOL, "default").watch(new Watcher<>() {
+            @Override
+            public void eventReceived(Action action, Node node) {
+                if (node.getSpec().getTaints().stream()
+                        .anyMatch(taint -> taint.getKey().equals(Keys.DISRUPTED_TAINT))) {
+                    tainted.putIfAbsent(instanceId(node), Instant.now());
+                }
+            }
+
+            @Override
+            public void onClose(WatcherException cause) {
+                throw new IllegalStateException("the watch on nodes broke", cause);
+            }
+        });
+    }
+}

@@ -1,0 +1,73 @@
+package sh.tenon.cli.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabInstance;
+
+@ExtendWith(SharedLab.class)
+class LaunchBenchmark {
+    private static final int WARM_UP = 3;
+    private static final int ROUNDS = 15;
+
+    /** Each pod needs a node of its own, and arrives when Tenon has nothing else to do. */
+    @Test
+    void aLonePodReachesCreateFleetWithinASecondAndAHalf(Lab lab) {
+        lab.cluster()
+                .apply(Samples.nodeClass("default")
+                        + Samples.pool(
+                                "default", List.of("spot", "on-demand"), "", "disruption: {consolidateAfter: Never}"));
+        var timings = new Timings();
+        for (int round = 0; round < WARM_UP + ROUNDS; round++) {
+            lab.awaitQuiet();
+            String name = "lone" + round;
+            lab.cluster().apply(Samples.deployment(name, 1, "1500m", "1Gi"));
+            lab.cluster().awaitRunning("default", round + 1);
+            Instant failed = Observed.firstFailedScheduling(lab, name);
+            if (round >= WARM_UP) {
+                timings.add(failed, Observed.firstFleet(lab, "default", failed));
+            }
+        }
+
+        timings.print("First failed scheduling to CreateFleet");
+        assertThat(lab.aws().allInstances()).hasSize(WARM_UP + ROUNDS);
+        assertThat(timings.median()).isLessThanOrEqualTo(Duration.ofMillis(1500));
+    }
+
+    @Test
+    void podsLandOnOnDemandWithinTenSecondsOfASpotStockOut(Lab lab) {
+        Duration boot = Duration.ofSeconds(1);
+        var timings = new Timings();
+        for (int round = 0; round < 6; round++) {
+            lab.reset();
+            lab.cluster().kubelets().bootTime(boot);
+            lab.aws().stockOut("spot", "*", "*");
+            lab.cluster()
+                    .apply(Samples.nodeClass("default")
+                            + Samples.pool("default", List.of("spot", "on-demand"), "", ""));
+            lab.awaitQuiet();
+            lab.cluster().apply(Samples.deployment("web", 10, "1", "2Gi"));
+            lab.cluster().awaitRunning("default", 10);
+            Instant running = Instant.now();
+            assertThat(lab.aws()
+                            .requests("CreateFleet")
+                            .get(0)
+                            .parameters()
+                            .at("/TargetCapacitySpecification/DefaultTargetCapacityType")
+                            .asString())
+                    .isEqualTo("spot");
+            assertThat(lab.aws().allInstances()).noneMatch(LabInstance::spot);
+            if (round > 0) {
+                timings.add(Observed.firstFailedScheduling(lab, "web"), running.minus(boot));
+            }
+        }
+
+        timings.print("Spot out of stock, first failed scheduling to ten running pods, less boot time");
+        assertThat(timings.worst()).isLessThanOrEqualTo(Duration.ofSeconds(10));
+    }
+}

@@ -1,0 +1,166 @@
+package sh.tenon.lab.local;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.net.URI;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * A lab in a process of its own, which outlasts the command that started it. That process holds a lock for as long as it
+ * lives, so files left by one that was killed mislead nobody.
+ */
+public final class LabDaemon {
+    private static final int ALREADY_RUNNING = 3;
+
+    private final Path folder;
+
+    /** The folder gets the lab's logs, keys and state. */
+    public LabDaemon(Path folder) {
+        this.folder = folder.toAbsolutePath();
+    }
+
+    /** The daemon's process. Its arguments are Tenon's home and the folder. */
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        var daemon = new LabDaemon(Path.of(arguments[1]));
+        try (FileChannel channel = daemon.lockFile()) {
+            for (int attempt = 0; channel.tryLock() == null; attempt++) {
+                // A command that is only looking holds the lock for an instant.
+                if (attempt == 10) {
+                    System.exit(ALREADY_RUNNING);
+                }
+                Await.sleep(Duration.ofMillis(50));
+            }
+            daemon.serve(Path.of(arguments[0]));
+        } catch (RuntimeException e) {
+            System.err.println(e instanceof LabFailure ? e.getMessage() : e.toString());
+            System.exit(1);
+        }
+    }
+
+    /** Starts the lab unless it is running, and gives its environment once it is ready. */
+    public Map<String, String> up(Path home, Consumer<String> progress) {
+        if (!running()) {
+            Lab.install();
+            progress.accept("Starting the lab. Its logs are in " + files());
+            Process daemon = spawn(home);
+            Await.until(
+                    "the lab to start",
+                    Duration.ofMinutes(5),
+                    () -> !daemon.isAlive() || state().path("pid").asLong(0) == daemon.pid());
+            if (!daemon.isAlive() && daemon.exitValue() != ALREADY_RUNNING) {
+                throw new LabFailure("the lab did not start: " + Disk.tail(log()));
+            }
+        }
+        Await.until("the lab to be ready", Duration.ofMinutes(5), () -> state().has("environment") || !running());
+        return environment();
+    }
+
+    /** Returns once all its processes have gone; false if it was not running. */
+    public boolean down() {
+        if (!running()) {
+            return false;
+        }
+        ProcessHandle.of(state().path("pid").asLong(-1)).ifPresent(ProcessHandle::destroy);
+        Await.until("the lab to stop", () -> !running());
+        return true;
+    }
+
+    /** Sends the notice through EventBridge, and gives the node's instance id. */
+    public String interrupt(String node, Interruption kind) {
+        Map<String, String> environment = environment();
+        String kubectl = Tools.kubernetes().resolve("kubectl").toString();
+        JsonNode nodes = Json.MAPPER.readTree(Program.run(
+                List.of(kubectl, "--kubeconfig=" + environment.get("KUBECONFIG"), "get", "--raw=/api/v1/nodes"), ""));
+        String instanceId = nodes.path("items")
+                .valueStream()
+                .filter(each -> Json.text(each, "/metadata/name").equals(node))
+                .map(each -> LabCluster.instanceIdOf(Json.text(each, "/spec/providerID")))
+                .findFirst()
+                .orElseThrow(() -> new LabFailure("the lab has no node " + node + "; `kubectl get nodes` lists them"));
+        new Layer(URI.create(requireNonNull(environment.get("AWS_ENDPOINT_URL")))).call("interrupt", instanceId, kind);
+        return instanceId;
+    }
+
+    private void serve(Path home) throws IOException, InterruptedException {
+        ObjectNode state = Json.of("pid", ProcessHandle.current().pid());
+        publish(state);
+        Lab lab = Lab.start(home, files(), false);
+        Runtime.getRuntime().addShutdownHook(new Thread(lab::close));
+        publish(state.putPOJO("environment", lab.environment()));
+        Thread.currentThread().join();
+    }
+
+    private void publish(JsonNode state) throws IOException {
+        Files.move(
+                Disk.write(folder.resolve("state.new"), Json.MAPPER.writeValueAsString(state)),
+                folder.resolve("state.json"),
+                StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    private JsonNode state() {
+        return Json.MAPPER.readTree(Disk.read(folder.resolve("state.json")));
+    }
+
+    private Map<String, String> environment() {
+        if (!running() || !state().has("environment")) {
+            throw new LabFailure("the lab is not running; start it with `tenon lab up`");
+        }
+        return Json.strings(state().path("environment"));
+    }
+
+    private Process spawn(Path home) {
+        List<String> command = List.of(
+                Program.jdk("java"),
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData",
+                "-cp",
+                System.getProperty("java.class.path"),
+                LabDaemon.class.getName(),
+                home.toString(),
+                folder.toString());
+        try {
+            return new ProcessBuilder(command)
+                    .redirectErrorStream(true)
+                    .redirectOutput(Redirect.to(log().toFile()))
+                    .start();
+        } catch (IOException e) {
+            throw new LabFailure("cannot start the lab", e);
+        }
+    }
+
+    private boolean running() {
+        try (FileChannel channel = lockFile();
+                FileLock lock = channel.tryLock()) {
+            return lock == null;
+        } catch (IOException e) {
+            throw new LabFailure("cannot use " + folder, e);
+        }
+    }
+
+    private FileChannel lockFile() throws IOException {
+        Files.createDirectories(folder);
+        return FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    }
+
+    private Path files() {
+        return folder.resolve("tenon-lab");
+    }
+
+    private Path log() {
+        return folder.resolve("lab.log");
+    }
+}

@@ -1,0 +1,156 @@
+package sh.tenon.lab.local;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Returns a cluster to an earlier state by deleting what has been added since, without waiting for any controller. */
+final class Sweeper {
+    private static final String CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+    /** In an order that removes what blocks or re-creates objects before the objects themselves. */
+    private static final List<String> KINDS = List.of(
+            "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+            "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+            "/apis/batch/v1/cronjobs",
+            "/apis/batch/v1/jobs",
+            "/apis/apps/v1/deployments",
+            "/apis/apps/v1/replicasets",
+            "/apis/apps/v1/statefulsets",
+            "/apis/apps/v1/daemonsets",
+            "/apis/policy/v1/poddisruptionbudgets",
+            "/api/v1/nodes",
+            "/api/v1/pods",
+            "/api/v1/persistentvolumeclaims",
+            "/api/v1/persistentvolumes",
+            "/apis/storage.k8s.io/v1/volumeattachments",
+            "/apis/storage.k8s.io/v1/csinodes",
+            "/apis/storage.k8s.io/v1/storageclasses",
+            "/apis/scheduling.k8s.io/v1/priorityclasses",
+            "/apis/coordination.k8s.io/v1/leases",
+            "/api/v1/services",
+            "/api/v1/serviceaccounts",
+            "/api/v1/configmaps",
+            "/api/v1/secrets",
+            "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+            "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+            "/api/v1/events",
+            CRDS,
+            "/api/v1/namespaces");
+
+    /** Numerous, and never among those kept, so that a namespace's worth can go in one call. */
+    private static final Set<String> IN_BULK = Set.of("/api/v1/pods", "/api/v1/events");
+
+    private record Item(String kind, JsonNode metadata) {
+        String text(String field) {
+            return Json.text(metadata, "/" + field);
+        }
+
+        /** Changes with what users write, and not with the status. */
+        String identity() {
+            return text("uid") + "@" + text(metadata.has("generation") ? "generation" : "resourceVersion");
+        }
+
+        String collection() {
+            return text("namespace").isEmpty()
+                    ? kind
+                    : kind.replaceFirst("/([^/]+)$", "/namespaces/" + text("namespace") + "/$1");
+        }
+
+        String path() {
+            return collection() + "/" + text("name");
+        }
+    }
+
+    private final KubeApi api;
+    private final Set<String> builtIn;
+    private Set<String> installed = Set.of();
+
+    /** What the cluster holds now is Kubernetes's own, and is never touched. */
+    Sweeper(KubeApi api) {
+        this.api = api;
+        builtIn =
+                KINDS.stream().flatMap(this::list).map(item -> item.text("uid")).collect(Collectors.toSet());
+    }
+
+    /** What the cluster holds now is kept, for as long as it stays unchanged. */
+    void keepInstalled() {
+        installed = KINDS.stream()
+                .filter(kind -> !IN_BULK.contains(kind))
+                .flatMap(this::added)
+                .map(Item::identity)
+                .collect(Collectors.toSet());
+    }
+
+    void forgetInstalled() {
+        installed = Set.of();
+    }
+
+    /** Whether all that was installed is still there. */
+    boolean sweep() {
+        Set<String> found = new HashSet<>();
+        Await.until("the cluster to be empty", () -> {
+            found.clear();
+            var kinds = new ArrayList<>(KINDS);
+            kinds.addAll(kinds.indexOf("/api/v1/nodes") + 1, customKinds());
+            boolean clean = true;
+            for (String kind : kinds) {
+                List<Item> items = added(kind).toList();
+                items.forEach(item -> found.add(item.identity()));
+                List<Item> unwanted = items.stream()
+                        .filter(item -> !installed.contains(item.identity()))
+                        .toList();
+                remove(unwanted);
+                clean &= unwanted.isEmpty() || kind.equals("/api/v1/events");
+            }
+            return clean;
+        });
+        return !installed.isEmpty() && found.containsAll(installed);
+    }
+
+    private List<String> customKinds() {
+        return list(CRDS)
+                .map(crd -> crd.text("name").split("\\.", 2))
+                .map(name -> "/apis/%s/v1/%s".formatted(name[1], name[0]))
+                .toList();
+    }
+
+    private Stream<Item> list(String kind) {
+        return api.listMetadata(kind).stream().map(object -> new Item(kind, object.path("metadata")));
+    }
+
+    /** The API server keeps some of its own objects in kube-system, and may make them at any time. */
+    private Stream<Item> added(String kind) {
+        return list(kind)
+                .filter(item -> !builtIn.contains(item.text("uid")))
+                .filter(item -> !item.path()
+                        .matches(".*/kube-system/(leases/apiserver-|configmaps/(extension-|kube-)apiserver-).*"));
+    }
+
+    private void remove(List<Item> items) {
+        try {
+            for (Item item : items) {
+                if (item.metadata().has("finalizers") && !item.kind().equals(CRDS)) {
+                    api.patch(item.path(), Json.of("metadata", Json.of("finalizers", List.of())));
+                }
+            }
+            items.stream()
+                    .map(item -> IN_BULK.contains(item.kind()) ? item.collection() : item.path())
+                    .distinct()
+                    .forEach(api::delete);
+            for (Item item : items) {
+                if (item.kind().equals("/api/v1/namespaces") && item.metadata().has("deletionTimestamp")) {
+                    api.put(item.path() + "/finalize", Json.of("metadata", Json.of("name", item.text("name"))));
+                }
+            }
+        } catch (KubeApi.Refused e) {
+            if (e.status() != 404 && e.status() != 409) {
+                throw e;
+            }
+        }
+    }
+}

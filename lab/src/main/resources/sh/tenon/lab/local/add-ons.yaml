@@ -1,0 +1,26 @@
+# What EKS puts into a new cluster, as far as a node needs it.
+apiVersion: v1
+kind: Service
+metadata: {name: kube-dns, namespace: kube-system}
+spec:
+  clusterIP: 10.100.0.10
+  ports: [{name: dns, port: 53, protocol: UDP}]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: aws-node, namespace: kube-system}
+spec:
+  selector:
+    matchLabels: {k8s-app: aws-node}
+  template:
+    metadata:
+      labels: {k8s-app: aws-node}
+    spec:
+      hostNetwork: true
+      priorityClassName: system-node-critical
+      tolerations: [{operator: Exists}]
+      containers:
+        - name: aws-node
+          image: cni
+          resources:
+            requests: {cpu: 25m}

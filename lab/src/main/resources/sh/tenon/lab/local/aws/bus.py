@@ -1,0 +1,56 @@
+"""EventBridge's default bus. Moto matches the patterns; schedules, envelopes and delivery are here."""
+import json
+import time
+import uuid
+
+from moto.events.models import EventPattern
+
+import queues
+from layer import ACCOUNT, REGION, Fault, action, control, kept
+
+rules = kept({})
+
+
+def emit(source, detail_type, detail, resources=(), at=None):
+    event = _envelope(source, detail_type, detail, resources, at)
+    for rule in rules.values():
+        if "EventPattern" in rule and EventPattern(None, rule["EventPattern"]).matches_event(event):
+            _deliver(rule, event)
+    return event["id"]
+
+
+@control
+def fire(rule_arn):
+    """Fires a schedule now."""
+    _deliver(rules[rule_arn], _envelope("aws.events", "Scheduled Event", {}, [rule_arn], None))
+
+
+@action("events", "PutEvents")
+def put_events(request):
+    entries = request.params["Entries"]
+    if not 1 <= len(entries) <= 10 or len(request.body) >= 1 << 20:
+        raise Fault("ValidationException", "PutEvents takes 1 to 10 entries, of under 1 MB in all")
+    ids = [
+        emit(each["Source"], each["DetailType"], json.loads(each["Detail"]), each.get("Resources", []), each.get("Time"))
+        for each in entries
+    ]
+    return {"FailedEntryCount": 0, "Entries": [{"EventId": each} for each in ids]}
+
+
+def _envelope(source, detail_type, detail, resources, at):
+    return {
+        "version": "0",
+        "id": str(uuid.uuid4()),
+        "detail-type": detail_type,
+        "source": source,
+        "account": ACCOUNT,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at)),
+        "region": REGION,
+        "resources": list(resources),
+        "detail": detail,
+    }
+
+
+def _deliver(rule, event):
+    for target in rule["Targets"]:
+        queues.send(target["Arn"], target.get("Input") or json.dumps(event))

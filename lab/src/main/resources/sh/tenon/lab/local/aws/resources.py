@@ -1,0 +1,72 @@
+"""Makes and removes the resources of a stack. Kinds that have no effect in the lab only get a name and an ARN."""
+import json
+
+import bus
+import eks
+from backends import call, iam, sqs, ssm
+from layer import ACCOUNT, Fault, arn, settings
+
+TABLE_PROPERTIES = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
+
+
+def create(stack_name, logical_id, kind, properties):
+    """Gives the new resource's attributes, with what Ref yields as "Ref"."""
+    name = f"{stack_name}-{logical_id}"
+    match kind:
+        case "AWS::DynamoDB::Table":
+            call("dynamodb", "CreateTable", {"TableName": name, **{key: properties[key] for key in TABLE_PROPERTIES}})
+            return {"Ref": name, "Arn": arn("dynamodb", f"table/{name}")}
+        case "AWS::SQS::Queue":
+            name += ".fifo" if properties.get("FifoQueue") else ""
+            call("sqs", "CreateQueue", {"QueueName": name, "Attributes": {key: _text(value) for key, value in properties.items()}})
+            return {"Ref": f"{settings['endpoint']}/{ACCOUNT}/{name}", "Arn": sqs.get_queue(name).queue_arn, "QueueName": name}
+        case "AWS::Events::Rule":
+            bus.rules[arn("events", f"rule/{name}")] = properties
+            return {"Ref": name, "Arn": arn("events", f"rule/{name}")}
+        case "AWS::IAM::Role":
+            name = properties.get("RoleName", name)
+            if any(role.name == name for role in iam.roles.values()):
+                raise Fault("AlreadyExists", f"{name} already exists")
+            trust = json.dumps(properties["AssumeRolePolicyDocument"])
+            return {"Ref": name, "Arn": iam.create_role(name, trust, properties.get("Path", "/"), None, "", [], "3600").arn}
+        case "AWS::IAM::ManagedPolicy":
+            return {"Ref": arn("iam", f"policy/{name}")}
+        case "AWS::SSM::Parameter":
+            if ssm.get_parameter(properties["Name"]):
+                raise Fault("AlreadyExists", f"{properties['Name']} already exists")
+            call("ssm", "PutParameter", {key: properties[key] for key in ("Name", "Type", "Value")})
+            return {"Ref": properties["Name"]}
+        case "AWS::EKS::AccessEntry":
+            eks.add_entry(*map(properties.get, ("ClusterName", "PrincipalArn", "Type", "Username", "KubernetesGroups")))
+            return {"Ref": f"{properties['PrincipalArn']}|{properties['ClusterName']}"}
+        case "AWS::Serverless::Function":
+            eks.roles[logical_id] = properties["Role"]
+            return {"Ref": name, "Arn": arn("lambda", f"function:{name}")}
+        case "AWS::Logs::LogGroup":
+            return {"Ref": name, "Arn": arn("logs", f"log-group:{name}:*")}
+    return {"Ref": name, "Arn": arn(kind.split("::")[1].lower(), name)}
+
+
+def remove(resource):
+    """Removes one of the kinds that a cluster's template has. One that has gone already is no error."""
+    properties, name = resource["Properties"], resource["PhysicalId"]
+    match resource["Type"]:
+        case "AWS::IAM::Role":
+            if any(role.name == name for profile in iam.instance_profiles.values() for role in profile.roles):
+                raise Fault("DeleteConflict", "Cannot delete entity, must remove roles from instance profile first.")
+            iam.roles.pop(next((key for key, role in iam.roles.items() if role.name == name), None), None)
+        case "AWS::SSM::Parameter":
+            ssm.delete_parameter(name)
+        case "AWS::EKS::AccessEntry":
+            eks.entries.get(properties["ClusterName"], {}).pop(properties["PrincipalArn"], None)
+
+
+def survives(resource, properties):
+    """Whether an update to these properties leaves the resource as it is, as far as the lab models it."""
+    if resource["Type"] == "AWS::IAM::Role":
+        return all(resource["Properties"].get(key) == properties.get(key) for key in ("RoleName", "Path"))
+    return resource["Properties"] == properties
+
+
+def _text(value):
+    return value if isinstance(value, str) else json.dumps(value)
