@@ -110,7 +110,6 @@ final class FirstFit {
                 && (reach != Reach.PATIENT || group.shape.preferredPodAffinity().isEmpty());
         Terms terms = rulebook.terms(group, preferred);
         triedTerms = null;
-        firstBerth = 0;
         int left = waiting;
         for (; left > 0; left--) {
             Spot spot = find(group, terms, reach);
@@ -135,6 +134,11 @@ final class FirstFit {
     }
 
     private @Nullable Spot find(Group group, Terms terms, Reach reach) {
+        if (!terms.equals(triedTerms)) {
+            firstBerth = 0;
+            firstDraft = 0;
+            triedTerms = terms;
+        }
         Spot spot = onHost(group, terms, reach == Reach.HOSTS);
         if (spot != null || reach == Reach.HOSTS) return spot;
         List<Stance> stances = terms.openStances();
@@ -163,9 +167,10 @@ final class FirstFit {
     private @Nullable Spot onHost(Group group, Terms terms, boolean asItStands) {
         for (int i = firstBerth; i < open.size(); i++) {
             Berth berth = open.get(i);
-            if (!berth.hasRoomFor(group)) {
+            if (!berth.hasRoomFor(group)
+                    || !terms.allHold(rule -> rule.relents() || rule.admits(berth.host, asItStands))) {
                 if (i == firstBerth) firstBerth++;
-            } else if (terms.allHold(rule -> rule.admits(berth.host, asItStands))) {
+            } else if (terms.allHold(rule -> !rule.relents() || rule.admits(berth.host, asItStands))) {
                 return new OnHost(berth);
             }
         }
@@ -173,8 +178,6 @@ final class FirstFit {
     }
 
     private @Nullable OnNode onDraft(Group group, Terms terms, List<Stance> stances) {
-        if (!terms.equals(triedTerms)) firstDraft = 0;
-        triedTerms = terms;
         for (int i = firstDraft; i < drafts.size(); i++) {
             Draft draft = drafts.get(i);
             boolean possible = Amounts.fitsBeside(

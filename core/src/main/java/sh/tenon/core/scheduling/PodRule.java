@@ -87,6 +87,11 @@ interface PodRule extends Rule {
      * @param daemons members that run on some new nodes. If there are any, only those new nodes pass.
      */
     record Together(List<Tally> tallies, boolean member, Set<PodShape> daemons) implements PodRule {
+        @Override
+        public boolean relents() {
+            return true;
+        }
+
         boolean founding() {
             return member && tallies.stream().allMatch(tally -> tally.total() == 0);
         }
@@ -173,6 +178,11 @@ interface PodRule extends Rule {
             return !domain.equals(Shelf.ABSENT) && allows(domain, prospective);
         }
 
+        @Override
+        public boolean relents() {
+            return true;
+        }
+
         private int slack() {
             return spread.maxSkew() - (member ? 1 : 0);
         }
@@ -180,11 +190,7 @@ interface PodRule extends Rule {
         private boolean allows(String domain, Set<String> domains) {
             int excess = tally.at(domain) - slack();
             if (excess <= 0) return true;
-            if (domains.size() < Math.max(1, spread.minDomains())) return false;
-            for (String other : domains) {
-                if (tally.at(other) < excess) return false;
-            }
-            return true;
+            return domains.size() >= Math.max(1, spread.minDomains()) && tally.fewestIn(domains) >= excess;
         }
 
         @Override

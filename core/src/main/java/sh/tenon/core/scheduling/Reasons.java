@@ -151,24 +151,26 @@ final class Reasons {
         for (int r = 0; r < group.request.length; r++) {
             long[] room = lane.room[r];
             long asked = group.request[r];
-            int largest =
-                    offers.stream().reduce((a, b) -> room[b] > room[a] ? b : a).orElseThrow();
+            int largest = largest(offers, room);
             if (room[largest] < asked) {
-                boolean alone = selected.stream().allMatch(offer -> room[offer] < asked);
-                if (alone)
-                    largest = selected.stream()
-                            .reduce((a, b) -> room[b] > room[a] ? b : a)
-                            .orElseThrow();
-                int progress = SIZE + 100 * r + (int) (99.0 * room[largest] / asked);
+                boolean alone = room[largest(selected, room)] < asked;
+                if (alone) largest = largest(selected, room);
+                int progress = SIZE + 100 * Math.min(r, 8) + (int) (99.0 * room[largest] / asked);
                 return constraint(progress, tooSmall(lane, r, largest, alone, selected));
             }
-            offers.stream()
-                    .filter(offer -> room[offer] < asked)
-                    .boxed()
-                    .toList()
-                    .forEach(offers::clear);
+            for (int offer = offers.nextSetBit(0); offer >= 0; offer = offers.nextSetBit(offer + 1)) {
+                if (room[offer] < asked) offers.clear(offer);
+            }
         }
         return null;
+    }
+
+    private static int largest(BitSet offers, long[] room) {
+        int largest = offers.nextSetBit(0);
+        for (int offer = largest; offer >= 0; offer = offers.nextSetBit(offer + 1)) {
+            if (room[offer] > room[largest]) largest = offer;
+        }
+        return largest;
     }
 
     private String tooSmall(Lane lane, int r, int largest, boolean alone, BitSet selected) {

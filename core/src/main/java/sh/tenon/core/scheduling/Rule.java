@@ -30,6 +30,11 @@ interface Rule {
         return true;
     }
 
+    /** Whether a host that it refuses could pass once more pods are placed. */
+    default boolean relents() {
+        return false;
+    }
+
     /** The ceiling that the rule sets on the pod's own node. */
     default Company.@Nullable Quota quota() {
         return null;

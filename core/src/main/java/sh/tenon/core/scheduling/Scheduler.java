@@ -1,5 +1,6 @@
 package sh.tenon.core.scheduling;
 
+import sh.tenon.core.catalog.CapacityType;
 import java.util.Collections;
 import java.util.List;
 import java.util.OptionalDouble;
@@ -28,10 +29,17 @@ public final class Scheduler {
         if (problem.pods().isEmpty()) return Plan.EMPTY;
         FirstFit fit = fit(new Market(problem));
         var effort = new Effort(outOfTime);
+        // The search prices spot before its choices are trimmed, so only the finished plans can be compared.
+        boolean spot = fit.drafts.stream().anyMatch(draft -> draft.lane().is(CapacityType.SPOT));
+        Plan plain = spot ? plan(fit) : null;
         for (int round = 0; round < MOST_ROUNDS; round++) {
             if (!fit.resumeWith(Repacker.repack(fit.market, fit.drafts, effort))) break;
         }
-        return plan(fit);
+        Plan packed = plan(fit);
+        boolean noGain = plain != null
+                && plain.unschedulable().size() == packed.unschedulable().size()
+                && plain.hourlyCost() < packed.hourlyCost();
+        return plain != null && noGain ? plain : packed;
     }
 
     /** The plan of Karpenter's packing rule, which ignores price, with the cheapest type for each node. */

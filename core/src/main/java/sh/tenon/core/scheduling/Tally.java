@@ -1,5 +1,6 @@
 package sh.tenon.core.scheduling;
 
+import org.jspecify.annotations.Nullable;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -21,6 +22,8 @@ final class Tally {
 
     private final Map<String, Integer> counts = new HashMap<>();
     private int total;
+    private @Nullable Set<String> measured;
+    private int fewest;
 
     Tally(int number, Crowd crowd, Axis axis) {
         this.number = number;
@@ -32,13 +35,24 @@ final class Tally {
         return counts.getOrDefault(domain, 0);
     }
 
+    /** The count of the emptiest of the domains, which must not change between calls. */
+    @SuppressWarnings("ReferenceEquality")
+    int fewestIn(Set<String> domains) {
+        if (domains != measured) {
+            fewest = Integer.MAX_VALUE;
+            for (String domain : domains) fewest = Math.min(fewest, at(domain));
+            measured = domains;
+        }
+        return fewest;
+    }
+
     int total() {
         return total;
     }
 
     void count(String domain) {
         if (domain.equals(Shelf.ABSENT)) return;
-        counts.merge(domain, 1, Integer::sum);
+        if (counts.merge(domain, 1, Integer::sum) == fewest + 1) measured = null;
         total++;
     }
 

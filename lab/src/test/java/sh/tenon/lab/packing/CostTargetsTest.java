@@ -1,0 +1,106 @@
+package sh.tenon.lab.packing;
+
+import sh.tenon.lab.scenario.App;
+import java.util.ArrayList;
+import java.util.Arrays;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.infra.catalog.CatalogFile;
+import org.junit.jupiter.params.provider.CsvSource;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.lab.scenario.Scenario;
+import sh.tenon.core.scheduling.Scheduler;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+class CostTargetsTest {
+    private static final Catalog CATALOG = CatalogFile.bundled();
+
+    private static Problem problem(Scenario.Kind kind, int seed) {
+        return Scenario.of(kind, kind.usualPods(), seed).problem(CATALOG);
+    }
+
+    private static Plan checkedPlan(Problem problem) {
+        Plan plan = Scheduler.solve(problem);
+        Promises.check(problem, plan);
+        assertThat(Launched.of(problem, plan, node -> node.choices().get(node.choices().size() - 1))
+                        .refusalsInAnyOrder())
+                .isEmpty();
+        return plan;
+    }
+
+    /** The figures were worked out separately, with SciPy's linear programming. */
+    @ParameterizedTest
+    @CsvSource({"BURST, 0.6396, 0.6902", "WEB, 25.7248, 28.4152", "SKEWED, 174.5536, 192.8210", "UNIQUE, 211.0161, 233.8406"})
+    void boundAndFirstFitAgreeWithTheReference(Scenario.Kind kind, double bound, double firstFit) {
+        Problem problem = problem(kind, 1);
+        Plan plan = Scheduler.firstFit(problem);
+        assertThat(plan.hourlyCost()).isCloseTo(firstFit, within(1e-4));
+        assertThat(Scheduler.lowerBound(problem, plan).orElseThrow()).isCloseTo(bound, within(1e-4));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"WEB, 8", "SKEWED, 8", "TOPOLOGY, 2", "UNIQUE, 2"})
+    void costsWithinTwoPercentOfTheBound(Scenario.Kind kind, int seeds) {
+        for (int seed = 1; seed <= seeds; seed++) {
+            Problem problem = problem(kind, seed);
+            Plan plan = checkedPlan(problem);
+            assertThat(plan.unschedulable()).isEmpty();
+            assertThat(plan.hourlyCost() / Scheduler.lowerBound(problem, plan).orElseThrow())
+                    .as("seed %d", seed)
+                    .isBetween(1.0, 1.02);
+        }
+    }
+
+    @Test
+    void smallBurstCostsNoMoreThanFirstFit() {
+        for (int seed = 1; seed <= 10; seed++) {
+            Problem problem = problem(Scenario.Kind.BURST, seed);
+            assertThat(checkedPlan(problem).hourlyCost())
+                    .as("seed %d", seed)
+                    .isLessThanOrEqualTo(Scheduler.firstFit(problem).hourlyCost());
+        }
+    }
+
+    @Test
+    void everySpotRequestNamesFifteenTypesAndTheFleetBeatsFirstFit() {
+        for (int seed = 1; seed <= 3; seed++) {
+            Problem problem = problem(Scenario.Kind.SPOT, seed);
+            Plan plan = checkedPlan(problem);
+            assertThat(plan.unschedulable()).isEmpty();
+            for (PlannedNode node : plan.nodes()) {
+                assertThat(node.first().offering().capacityType()).isEqualTo(CapacityType.SPOT);
+                assertThat(node.choices().stream().map(choice -> choice.type().name()).distinct())
+                        .hasSizeGreaterThanOrEqualTo(15);
+                assertThat(node.hourlyCost()).isGreaterThan(node.first().hourlyCost(PriceTerms.LIST));
+            }
+            assertThat(plan.hourlyCost()).isLessThan(0.9 * Scheduler.firstFit(problem).hourlyCost());
+        }
+    }
+
+    /** The bound, $6,981.77, is that of a linear program that knows which pod fits which type. */
+    @Test
+    void productionGpuPodsCostWithinFivePercentOfTheBound() throws IOException {
+        Path shapes = Path.of(System.getProperty("tenon.home"), "../shared/data/alibaba-gpu-2023-shapes.csv");
+        assumeTrue(Files.exists(shapes));
+        var apps = new ArrayList<App>();
+        List<String> rows = Files.readAllLines(shapes);
+        for (String row : rows.subList(1, rows.size())) {
+            int[] cells = Arrays.stream(row.strip().split(",")).mapToInt(Integer::parseInt).toArray();
+            apps.add(new App("app" + apps.size(), cells[0], cells[1], cells[2], cells[3], App.Rule.NONE));
+        }
+        Plan plan = checkedPlan(new Scenario(apps, CapacityType.ON_DEMAND).problem(CATALOG));
+        assertThat(plan.unschedulable()).hasSize(3);
+        assertThat(plan.hourlyCost()).isBetween(6981.77, 1.05 * 6981.77);
+    }
+}

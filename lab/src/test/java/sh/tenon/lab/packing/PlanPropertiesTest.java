@@ -1,0 +1,257 @@
+package sh.tenon.lab.packing;
+
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import sh.tenon.core.scheduling.Choice;
+import java.util.Collections;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.Keys;
+import sh.tenon.core.placement.KubeScheduler;
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.scheduling.Problem;
+import java.util.Random;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.core.scheduling.Supply;
+import org.junit.jupiter.api.Test;
+import java.util.function.UnaryOperator;
+import sh.tenon.core.scheduling.Unschedulable;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.function.LongConsumer;
+import static org.assertj.core.api.Assertions.within;
+
+/** What must hold of every plan, on seeded random problems. {@code -Dtenon.mixes=N} tries more. */
+class PlanPropertiesTest {
+    private static final int MIXES = Integer.getInteger("tenon.mixes", 600);
+
+    private static void forEachSeed(int seeds, LongConsumer check) {
+        for (long seed = 1; seed <= seeds; seed++) {
+            try {
+                check.accept(seed);
+            } catch (AssertionError | RuntimeException failure) {
+                throw new AssertionError("seed " + seed, failure);
+            }
+        }
+    }
+
+    @Test
+    void schedulerAcceptsThePlanWhicheverChoicesAreLaunched() {
+        forEachSeed(MIXES, PlanPropertiesTest::checkCourses);
+    }
+
+    static void checkCourses(long seed) {
+        Problem problem = Mixes.of(seed, 10);
+        Plan plan = Scheduler.solve(problem);
+        Promises.check(problem, plan);
+        var random = new Random(seed);
+        for (int launch = 0; launch < 3; launch++) {
+            Launched launched = Launched.of(
+                    problem, plan, node -> node.choices().get(random.nextInt(node.choices().size())));
+            assertThat(Course.find(launched))
+                    .as(() -> launched.refusalsInAnyOrder().toString())
+                    .isPresent();
+        }
+    }
+
+    @Test
+    void largerPlansKeepTheirTermsAndFitTheirNodes() {
+        forEachSeed(MIXES / 6, PlanPropertiesTest::checkLarger);
+    }
+
+    /** Too large to try every order, so spread over zones and affinity, for which order matters, are left out. */
+    static void checkLarger(long seed) {
+        Problem mixed = Mixes.of(seed, 150);
+        Promises.check(mixed, Scheduler.solve(mixed));
+        Problem problem = reshaped(mixed.withHosts(List.of()), shape -> shape.withPodAffinity(List.of())
+                .withSpreads(shape.spreads().stream()
+                        .filter(spread -> spread.topologyKey().equals(Keys.HOSTNAME))
+                        .toList()));
+        Plan plan = Scheduler.solve(problem);
+        Promises.check(problem, plan);
+        assertThat(Launched.of(problem, plan, node -> node.choices().get(node.choices().size() - 1))
+                        .refusalsInAnyOrder())
+                .isEmpty();
+    }
+
+    @Test
+    void neverCostsMoreThanFirstFitNorLessThanTheBound() {
+        forEachSeed(MIXES / 3, PlanPropertiesTest::checkCosts);
+    }
+
+    static void checkCosts(long seed) {
+        Problem problem = Mixes.of(seed, seed % 2 == 0 ? 10 : 60);
+        Plan plan = Scheduler.solve(problem);
+        Plan firstFit = Scheduler.firstFit(problem);
+        assertThat(plan.unschedulable().size()).isLessThanOrEqualTo(firstFit.unschedulable().size());
+        if (plan.unschedulable().size() == firstFit.unschedulable().size()) {
+            assertThat(plan.hourlyCost()).isLessThanOrEqualTo(firstFit.hourlyCost() + 1e-9);
+        }
+        assertThat(Scheduler.lowerBound(problem, plan).orElse(0)).isLessThanOrEqualTo(plan.hourlyCost() + 1e-9);
+    }
+
+    @Test
+    void orderOfTheInputChangesNothing() {
+        forEachSeed(MIXES / 4, PlanPropertiesTest::checkShuffled);
+    }
+
+    static void checkShuffled(long seed) {
+        Problem problem = Mixes.of(seed, 40);
+        var random = new Random(seed);
+        List<Supply> supplies = problem.supplies().stream()
+                .map(supply -> supply.withTypes(shuffled(supply.types(), random)))
+                .toList();
+        List<Host> hosts = problem.hosts().stream()
+                .map(host -> host.withPods(shuffled(host.pods(), random)))
+                .toList();
+        Problem shuffled = problem.withPods(shuffled(problem.pods(), random))
+                .withHosts(shuffled(hosts, random))
+                .withSupplies(shuffled(supplies, random))
+                .withDaemonSets(shuffled(problem.daemonSets(), random));
+        assertThat(Scheduler.solve(shuffled)).isEqualTo(Scheduler.solve(problem));
+    }
+
+    @Test
+    void planIsValidWheneverTheDeadlineFalls() {
+        forEachSeed(MIXES / 4, seed -> {
+            Problem problem = Mixes.of(seed, 10);
+            var checks = new AtomicLong(seed % 7);
+            Plan plan = Scheduler.solve(problem, () -> checks.getAndDecrement() <= 0);
+            Promises.check(problem, plan);
+            assertThat(Course.find(Launched.of(problem, plan, PlannedNode::first))).isPresent();
+        });
+    }
+
+    @Test
+    void refusesAPodOnlyIfNoNewNodeCouldTakeIt() {
+        forEachSeed(MIXES / 2, PlanPropertiesTest::checkRefusals);
+    }
+
+    /** Spread is left out: it can refuse a pod for the sake of a node that is only planned. */
+    static void checkRefusals(long seed) {
+        Problem problem = unlimited(reshaped(Mixes.of(seed, 8), shape -> shape.withSpreads(List.of())));
+        Plan plan = Scheduler.solve(problem);
+        Launched launched = Launched.of(problem, plan, PlannedNode::first);
+        KubeScheduler scheduler = launched.scheduler();
+        launched.added().forEach(scheduler::add);
+        launched.seats().forEach(scheduler::bind);
+        for (Unschedulable refused : plan.unschedulable()) {
+            for (Option option : options(problem)) {
+                scheduler.add(option.host());
+                if (option.choice().offering().reservation() != null) continue;
+                assertThat(scheduler.refusal(refused.pod(), option.host().name()))
+                        .as("%s on %s", refused, option.host().labels())
+                        .isPresent();
+            }
+        }
+    }
+
+    @Test
+    void smallProblemsCostWhatBruteForceFinds() {
+        forEachSeed(MIXES / 4, PlanPropertiesTest::checkOptimal);
+    }
+
+    /** Weights, preferences, spot and specialised types are left out, since each may rightly cost more. */
+    static void checkOptimal(long seed) {
+        Problem mixed = unlimited(Mixes.of(seed, 6));
+        List<Supply> supplies = mixed.supplies().stream()
+                .map(supply -> supply.withPool(supply.pool()
+                                .withWeight(0)
+                                .withTemplate(supply.pool().template().withTaints(List.of()))
+                                .withRequirements(List.of(Requirement.in(Keys.CAPACITY_TYPE, "on-demand"))))
+                        .withTypes(supply.types().stream()
+                                .map(type -> type.withSpecialised(false))
+                                .toList()))
+                .toList();
+        Problem problem = reshaped(mixed.withHosts(List.of()).withSupplies(supplies), shape -> shape.withSpreads(List.of())
+                .withPodAffinity(List.of())
+                .withPreferredNodeAffinity(List.of())
+                .withPreferredPodAffinity(List.of())
+                .withPreferredPodAntiAffinity(List.of())
+                .withPodAntiAffinity(shape.podAntiAffinity().stream()
+                        .filter(term -> term.topologyKey().equals(Keys.HOSTNAME))
+                        .toList()));
+        Plan plan = Scheduler.solve(problem);
+        List<Pod> placed = plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
+        assertThat(plan.hourlyCost()).isCloseTo(optimum(placed, problem), within(1e-9));
+    }
+
+    /** Prices every subset of the pods on every offer, and then tries every partition. */
+    private static double optimum(List<Pod> pods, Problem problem) {
+        double[] best = new double[1 << pods.size()];
+        List<Option> options = options(problem);
+        var scheduler = new KubeScheduler(List.of(), problem.storage(), problem.namespaceLabels());
+        for (int subset = 1; subset < best.length; subset++) {
+            best[subset] = Double.POSITIVE_INFINITY;
+            for (Option option : options) {
+                if (option.cost() >= best[subset]) continue;
+                scheduler.add(option.host());
+                boolean holds = true;
+                for (int i = 0; i < pods.size() && holds; i++) {
+                    if ((subset >> i & 1) == 0) continue;
+                    holds = scheduler.refusal(pods.get(i), option.host().name()).isEmpty();
+                    scheduler.bind(pods.get(i), option.host().name());
+                }
+                if (holds) best[subset] = option.cost();
+            }
+            for (int part = (subset - 1) & subset; part > 0; part = (part - 1) & subset) {
+                best[subset] = Math.min(best[subset], best[part] + best[subset ^ part]);
+            }
+        }
+        return best[best.length - 1];
+    }
+
+    private record Option(Choice choice, Host host, double cost) {}
+
+    private static List<Option> options(Problem problem) {
+        var options = new ArrayList<Option>();
+        for (Supply supply : problem.supplies()) {
+            NodePool pool = supply.pool();
+            for (NodeType type : supply.types()) {
+                for (Offering offering : type.offerings()) {
+                    for (var picked : List.of(Map.<String, String>of(), Map.of(Mixes.RACK, "r1"), Map.of(Mixes.RACK, "r2"))) {
+                        var choice = new Choice(type, offering);
+                        Host host = Launched.host("option", pool, choice, picked, problem);
+                        boolean open = pool.requirements().stream().anyMatch(test -> test.key().equals(Mixes.RACK));
+                        if (open != picked.isEmpty() && Requirement.allMatch(pool.requirements(), host.labels())) {
+                            options.add(new Option(choice, host, choice.hourlyCost(pool.priceTerms())));
+                        }
+                    }
+                }
+            }
+        }
+        return options;
+    }
+
+    private static Problem unlimited(Problem problem) {
+        return problem.withHourlyBudget(Double.POSITIVE_INFINITY)
+                .withSupplies(problem.supplies().stream()
+                        .map(supply -> Supply.of(
+                                supply.pool()
+                                        .withLimits(Map.of())
+                                        .withRequirements(supply.pool().requirements().stream()
+                                                .filter(test -> test.minValues() == 0)
+                                                .toList()),
+                                supply.types()))
+                        .toList());
+    }
+
+    private static Problem reshaped(Problem problem, UnaryOperator<PodShape> change) {
+        return problem.withPods(problem.pods().stream()
+                .map(pod -> pod.withShape(change.apply(pod.shape())))
+                .toList());
+    }
+
+    private static <T> List<T> shuffled(List<T> items, Random random) {
+        var copy = new ArrayList<>(items);
+        Collections.shuffle(copy, random);
+        return copy;
+    }
+}

@@ -1,0 +1,121 @@
+package sh.tenon.lab.packing;
+
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import sh.tenon.lab.local.ControlPlane;
+import java.util.EnumSet;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import sh.tenon.core.scheduling.Host;
+import java.util.stream.IntStream;
+import sh.tenon.lab.local.KubeApi;
+import sh.tenon.core.placement.KubeScheduler;
+import java.util.Map;
+import sh.tenon.lab.local.NeedsTools;
+import java.nio.file.Path;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.scheduling.Problem;
+import java.util.Random;
+import sh.tenon.core.placement.Refusal;
+import sh.tenon.core.scheduling.Scheduler;
+import org.junit.jupiter.api.Test;
+import java.util.TreeMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Plays plans for random mixes to the real kube-scheduler. It must accept each pod on its planned node, and refuse on the
+ * standing nodes each pod that Tenon finds no room for there. The model of the scheduler gives the order, and one refusal of
+ * the model's in each mix is put to the real one too. {@code -Dtenon.realMixes=N} tries more.
+ */
+class RealSchedulerIT {
+    private static final int MIXES = Integer.getInteger("tenon.realMixes", 300);
+    private static final int AT_ONCE = 16;
+
+    private final AtomicInteger accepted = new AtomicInteger();
+    private final AtomicInteger refused = new AtomicInteger();
+
+    @Test
+    void acceptsEveryPlannedPodAndRefusesThoseThatFitNoStandingNode(@TempDir Path folder) throws InterruptedException {
+        var options = ControlPlane.Options.standard().withControllers(false).withFastClients(true);
+        ExecutorService threads = Executors.newFixedThreadPool(AT_ONCE);
+        var failures = new ArrayList<String>();
+        try (ControlPlane plane = NeedsTools.orSkip(() -> ControlPlane.start(folder, options))) {
+            var runs = new TreeMap<Integer, Future<?>>();
+            IntStream.rangeClosed(1, MIXES).forEach(seed -> runs.put(seed, threads.submit(() -> play(plane.api(), seed))));
+            for (var run : runs.entrySet()) {
+                try {
+                    run.getValue().get();
+                } catch (ExecutionException failure) {
+                    failures.add("seed %d: %s".formatted(run.getKey(), failure.getCause()));
+                }
+            }
+        } finally {
+            threads.shutdownNow();
+        }
+        System.out.printf("%d mixes: %s pods accepted, %s refused%n", MIXES, accepted, refused);
+        assertThat(failures).isEmpty();
+        assertThat(accepted).hasValueGreaterThan(2 * MIXES);
+        assertThat(refused).hasValueGreaterThan(MIXES);
+    }
+
+    private void play(KubeApi api, long seed) {
+        Problem problem = Mixes.of(seed, 8);
+        var random = new Random(seed);
+        Launched launched = Launched.of(
+                problem,
+                Scheduler.solve(problem),
+                node -> node.choices().get(random.nextInt(node.choices().size())));
+        Course course = Course.find(launched).orElseThrow();
+        KubeScheduler model = launched.scheduler();
+        boolean volumes = !problem.storage().claims().isEmpty();
+        var stage = new Stage(api, seed);
+        stage.prepare(problem);
+
+        stage.add(launched.standing(), volumes);
+        course.before().forEach(pod -> bind(pod, launched, stage, model));
+        if (!launched.standing().isEmpty()) {
+            Course.waitingAfter(problem, course.before()).stream()
+                    .map(Pod::shape)
+                    .distinct()
+                    .forEach(shape -> expectRefusal(shape, null, stage));
+        }
+        stage.add(launched.added(), volumes);
+        launched.added().forEach(model::add);
+        course.after().forEach(pod -> bind(pod, launched, stage, model));
+        probe(problem, model, stage, random);
+        stage.clear();
+    }
+
+    private void bind(Pod pod, Launched launched, Stage stage, KubeScheduler model) {
+        String host = launched.seats().get(pod);
+        assertThat(stage.binds(pod.shape(), host)).as("%s on %s", pod.name(), host).isEmpty();
+        model.bind(pod, host);
+        accepted.incrementAndGet();
+    }
+
+    /** One more replica, on a host where the model says that only other pods stand in its way. */
+    private void probe(Problem problem, KubeScheduler model, Stage stage, Random random) {
+        var subtle = EnumSet.complementOf(EnumSet.of(
+                Refusal.Rule.CLOSED, Refusal.Rule.TAINT, Refusal.Rule.NODE_AFFINITY, Refusal.Rule.RESOURCES));
+        var pairs = new ArrayList<Map.Entry<PodShape, String>>();
+        for (Pod pod : problem.pods()) {
+            for (Host host : model.hosts()) {
+                model.refusal(pod.withName("probe"), host.name())
+                        .filter(refusal -> subtle.contains(refusal.rule()))
+                        .ifPresent(refusal -> pairs.add(Map.entry(pod.shape(), host.name())));
+            }
+        }
+        if (pairs.isEmpty()) return;
+        var pair = pairs.get(random.nextInt(pairs.size()));
+        expectRefusal(pair.getKey(), pair.getValue(), stage);
+    }
+
+    private void expectRefusal(PodShape shape, String host, Stage stage) {
+        assertThat(stage.tryOnce(shape, host)).as("where %s was bound", shape).isEmpty();
+        refused.incrementAndGet();
+    }
+}
