@@ -141,7 +141,8 @@ final class Greedy {
             for (int r = 0; r < prices.length; r++) worth += prices[r] * Math.min(demand[r], (double) size.room()[r]);
             candidates.add(new Candidate(size, perDollar(worth, size.cost())));
         }
-        candidates.sort(Comparator.comparingDouble(candidate -> -candidate.promise()));
+        candidates.sort(Comparator.<Candidate>comparingDouble(candidate -> -candidate.promise())
+                .thenComparingDouble(candidate -> candidate.size().cost()));
         var filler = new Filler(stocks, prices, style.leanToLarge(), effort);
         Buy best = null;
         for (Candidate candidate : candidates) {
@@ -159,8 +160,9 @@ final class Greedy {
         return best;
     }
 
+    /** Rounded, so that sizes which are equally good tie, and the smallest wins. */
     private static double perDollar(double worth, double cost) {
-        return worth / Math.max(cost, Double.MIN_NORMAL);
+        return Math.rint(worth / Math.max(cost, Double.MIN_NORMAL) / Ledger.ROUNDING);
     }
 
     /** When no size will do, as near a limit: a node for one unit, or the news that there is none. */

@@ -1,11 +1,11 @@
 package sh.tenon.core.scheduling;
 
-import sh.tenon.core.catalog.CapacityType;
 import java.util.Collections;
 import java.util.List;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.function.BooleanSupplier;
+import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.cluster.Pod;
 
 /** Plans nodes for pods. The same problem, with its lists in any order, gives the same plan. */

@@ -1,10 +1,10 @@
 package sh.tenon.core.scheduling;
 
-import org.jspecify.annotations.Nullable;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** How many pods of a crowd each domain of an axis holds, planned pods included. Compared by identity. */
 final class Tally {

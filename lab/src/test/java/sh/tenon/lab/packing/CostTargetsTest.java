@@ -1,27 +1,28 @@
 package sh.tenon.lab.packing;
 
-import sh.tenon.lab.scenario.App;
-import java.util.ArrayList;
-import java.util.Arrays;
-import sh.tenon.core.catalog.CapacityType;
-import sh.tenon.core.catalog.Catalog;
-import sh.tenon.infra.catalog.CatalogFile;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import sh.tenon.core.scheduling.Plan;
-import sh.tenon.core.scheduling.PlannedNode;
-import sh.tenon.core.pool.PriceTerms;
-import sh.tenon.core.scheduling.Problem;
-import sh.tenon.lab.scenario.Scenario;
-import sh.tenon.core.scheduling.Scheduler;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.lab.scenario.App;
+import sh.tenon.lab.scenario.Scenario;
 
 class CostTargetsTest {
     private static final Catalog CATALOG = CatalogFile.bundled();
@@ -33,7 +34,10 @@ class CostTargetsTest {
     private static Plan checkedPlan(Problem problem) {
         Plan plan = Scheduler.solve(problem);
         Promises.check(problem, plan);
-        assertThat(Launched.of(problem, plan, node -> node.choices().get(node.choices().size() - 1))
+        assertThat(Launched.of(
+                                problem,
+                                plan,
+                                node -> node.choices().get(node.choices().size() - 1))
                         .refusalsInAnyOrder())
                 .isEmpty();
         return plan;
@@ -41,7 +45,12 @@ class CostTargetsTest {
 
     /** The figures were worked out separately, with SciPy's linear programming. */
     @ParameterizedTest
-    @CsvSource({"BURST, 0.6396, 0.6902", "WEB, 25.7248, 28.4152", "SKEWED, 174.5536, 192.8210", "UNIQUE, 211.0161, 233.8406"})
+    @CsvSource({
+        "BURST, 0.6396, 0.6902",
+        "WEB, 25.7248, 28.4152",
+        "SKEWED, 174.5536, 192.8210",
+        "UNIQUE, 211.0161, 233.8406"
+    })
     void boundAndFirstFitAgreeWithTheReference(Scenario.Kind kind, double bound, double firstFit) {
         Problem problem = problem(kind, 1);
         Plan plan = Scheduler.firstFit(problem);
@@ -80,11 +89,14 @@ class CostTargetsTest {
             assertThat(plan.unschedulable()).isEmpty();
             for (PlannedNode node : plan.nodes()) {
                 assertThat(node.first().offering().capacityType()).isEqualTo(CapacityType.SPOT);
-                assertThat(node.choices().stream().map(choice -> choice.type().name()).distinct())
+                assertThat(node.choices().stream()
+                                .map(choice -> choice.type().name())
+                                .distinct())
                         .hasSizeGreaterThanOrEqualTo(15);
                 assertThat(node.hourlyCost()).isGreaterThan(node.first().hourlyCost(PriceTerms.LIST));
             }
-            assertThat(plan.hourlyCost()).isLessThan(0.9 * Scheduler.firstFit(problem).hourlyCost());
+            assertThat(plan.hourlyCost())
+                    .isLessThan(0.9 * Scheduler.firstFit(problem).hourlyCost());
         }
     }
 
@@ -96,7 +108,9 @@ class CostTargetsTest {
         var apps = new ArrayList<App>();
         List<String> rows = Files.readAllLines(shapes);
         for (String row : rows.subList(1, rows.size())) {
-            int[] cells = Arrays.stream(row.strip().split(",")).mapToInt(Integer::parseInt).toArray();
+            int[] cells = Arrays.stream(row.strip().split(","))
+                    .mapToInt(Integer::parseInt)
+                    .toArray();
             apps.add(new App("app" + apps.size(), cells[0], cells[1], cells[2], cells[3], App.Rule.NONE));
         }
         Plan plan = checkedPlan(new Scenario(apps, CapacityType.ON_DEMAND).problem(CATALOG));

@@ -2,14 +2,15 @@ package sh.tenon.lab.packing;
 
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.function.BooleanSupplier;
 import java.util.HashSet;
-import sh.tenon.core.placement.KubeScheduler;
 import java.util.List;
 import java.util.Optional;
-import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.scheduling.Problem;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.placement.KubeScheduler;
+import sh.tenon.core.scheduling.Problem;
+
 /**
  * An order in which kube-scheduler accepts a whole plan: some pods bind to the standing hosts, which then refuse every other
  * waiting pod; the new nodes arrive; and the rest bind.

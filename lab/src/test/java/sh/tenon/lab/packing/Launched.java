@@ -1,23 +1,24 @@
 package sh.tenon.lab.packing;
 
 import java.util.ArrayList;
-import sh.tenon.core.scheduling.Choice;
-import sh.tenon.core.cluster.DaemonSet;
-import java.util.function.Function;
 import java.util.HashMap;
-import sh.tenon.core.scheduling.Host;
-import sh.tenon.core.Keys;
-import sh.tenon.core.placement.KubeScheduler;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.pool.NodePool;
+import java.util.function.Function;
+import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.placement.KubeScheduler;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.scheduling.Host;
 import sh.tenon.core.scheduling.Plan;
 import sh.tenon.core.scheduling.PlannedNode;
-import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.scheduling.Problem;
-import sh.tenon.core.cluster.Storage;
+
 /**
  * A plan as it would stand with one choice launched for each node: the hosts before and after, each with its DaemonSet pods.
  *
@@ -27,7 +28,8 @@ record Launched(Problem problem, List<Host> standing, List<Host> added, Map<Pod,
     static Launched of(Problem problem, Plan plan, Function<PlannedNode, Choice> pick) {
         var seats = new LinkedHashMap<Pod, String>();
         for (Pod pod : problem.pods()) {
-            if (plan.placements().containsKey(pod.key())) seats.put(pod, plan.placements().get(pod.key()));
+            if (plan.placements().containsKey(pod.key()))
+                seats.put(pod, plan.placements().get(pod.key()));
         }
         var added = new ArrayList<Host>();
         for (PlannedNode node : plan.nodes()) {

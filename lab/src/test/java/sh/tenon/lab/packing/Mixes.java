@@ -1,42 +1,43 @@
 package sh.tenon.lab.packing;
 
-import java.util.ArrayList;
-import sh.tenon.core.catalog.CapacityType;
-import sh.tenon.core.cluster.DaemonSet;
-import java.util.function.Function;
-import java.util.HashMap;
-import sh.tenon.core.scheduling.Host;
-import sh.tenon.core.cluster.HostPort;
 import java.time.Instant;
-import java.util.stream.IntStream;
-import sh.tenon.core.Keys;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.pool.NodePool;
-import sh.tenon.core.pool.NodeTemplate;
-import sh.tenon.core.cluster.NodeTerm;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.NodeTypeBuilder;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.DaemonSet;
+import sh.tenon.core.cluster.HostPort;
+import sh.tenon.core.cluster.NodeTerm;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.PodShapeBuilder;
 import sh.tenon.core.cluster.PodTerm;
-import sh.tenon.core.pool.PriceTerms;
-import sh.tenon.core.scheduling.Problem;
-import java.util.Random;
 import sh.tenon.core.cluster.Requirement;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.cluster.Selector;
-import java.util.SplittableRandom;
 import sh.tenon.core.cluster.Spread;
 import sh.tenon.core.cluster.Storage;
-import sh.tenon.core.scheduling.Supply;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.Toleration;
-import java.util.TreeMap;
 import sh.tenon.core.cluster.Weighted;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Supply;
+
 /** Small random problems that mix every constraint. A seed always gives the same one. */
 final class Mixes {
     static final List<String> ZONES = List.of("a", "b", "c");
@@ -107,14 +108,19 @@ final class Mixes {
                 offerings.add(new Offering(zone, "", CapacityType.RESERVED, price / 1e7, reservation));
             }
         }
-        Resources capacity = Resources.of(1000L * cores, gib * Resources.GIB, any(4, 8, 30)).with(WIDGET, widgets);
+        Resources capacity =
+                Resources.of(1000L * cores, gib * Resources.GIB, any(4, 8, 30)).with(WIDGET, widgets);
         return NodeTypeBuilder.builder()
                 .name(name)
                 .labels(Map.of(
-                        Keys.INSTANCE_TYPE, name,
-                        Keys.INSTANCE_FAMILY, family,
-                        Keys.ARCH, any("amd64", "amd64", "arm64"),
-                        "karpenter.k8s.aws/instance-cpu", Integer.toString(cores)))
+                        Keys.INSTANCE_TYPE,
+                        name,
+                        Keys.INSTANCE_FAMILY,
+                        family,
+                        Keys.ARCH,
+                        any("amd64", "amd64", "arm64"),
+                        "karpenter.k8s.aws/instance-cpu",
+                        Integer.toString(cores)))
                 .capacity(capacity)
                 .allocatable(capacity.minus(Resources.of(70, 400 * Resources.MIB, 0)))
                 .volumeLimit(any(1, 2, 25))
@@ -130,7 +136,8 @@ final class Mixes {
         if (chance(60)) requirements.add(Requirement.in(Keys.CAPACITY_TYPE, any("on-demand", "on-demand", "spot")));
         if (chance(20)) requirements.add(Requirement.of(Keys.ZONE, Requirement.Operator.NOT_IN, any(ZONES)));
         if (chance(25)) requirements.add(Requirement.in(RACK, "r1", "r2"));
-        if (chance(15)) requirements.add(new Requirement(Keys.INSTANCE_FAMILY, Requirement.Operator.EXISTS, List.of(), 2));
+        if (chance(15))
+            requirements.add(new Requirement(Keys.INSTANCE_FAMILY, Requirement.Operator.EXISTS, List.of(), 2));
         var limits = new HashMap<String, Long>();
         if (chance(20)) limits.put(Resources.CPU, 1000L * any(0, 4, 8, 20));
         if (chance(10)) limits.put(Resources.MEMORY, Resources.GIB * any(16, 64));
@@ -144,7 +151,8 @@ final class Mixes {
                 .weight(any(0, 0, 10))
                 .priceTerms(chance(15) ? new PriceTerms(Map.of("m1", 40.0), 0.01) : PriceTerms.LIST)
                 .build();
-        Resources used = chance(20) ? Resources.of(2000, 8 * Resources.GIB, 0).with(Resources.NODES, 1) : Resources.NONE;
+        Resources used =
+                chance(20) ? Resources.of(2000, 8 * Resources.GIB, 0).with(Resources.NODES, 1) : Resources.NONE;
         return new Supply(pool, types, used, chance(5) ? 1 : Integer.MAX_VALUE, List.of());
     }
 
@@ -160,10 +168,14 @@ final class Mixes {
     private Host host(String name) {
         int cores = any(2, 4, 8);
         var labels = new HashMap<>(Map.of(
-                Keys.HOSTNAME, name,
-                Keys.ARCH, any("amd64", "arm64"),
-                Keys.CAPACITY_TYPE, any("on-demand", "spot"),
-                "karpenter.k8s.aws/instance-cpu", Integer.toString(cores)));
+                Keys.HOSTNAME,
+                name,
+                Keys.ARCH,
+                any("amd64", "arm64"),
+                Keys.CAPACITY_TYPE,
+                any("on-demand", "spot"),
+                "karpenter.k8s.aws/instance-cpu",
+                Integer.toString(cores)));
         if (chance(92)) labels.put(Keys.ZONE, chance(5) ? "d" : any(ZONES));
         if (chance(40)) labels.put(TEAM, any("red", "blue"));
         if (chance(30)) labels.put(RACK, any("r1", "r2", "r3"));
@@ -179,7 +191,8 @@ final class Mixes {
                 name,
                 labels,
                 chance(20) ? List.of(any(TAINTS)) : List.of(),
-                Resources.of(1000L * cores, 3 * cores * Resources.GIB, any(4, 20)).with(WIDGET, any(0, 0, 2)),
+                Resources.of(1000L * cores, 3L * cores * Resources.GIB, any(4, 20))
+                        .with(WIDGET, any(0, 0, 2)),
                 residents,
                 chance(90),
                 Map.of(Storage.EBS_DRIVER, any(1, 25)));
@@ -218,7 +231,9 @@ final class Mixes {
 
     private PodShape withVolume(PodShape shape, String pod) {
         List<NodeTerm> topology = chance(70) ? List.of(NodeTerm.of(Requirement.in(Keys.ZONE, any(ZONES)))) : List.of();
-        claims.put(shape.namespace() + "/" + pod, new Storage.VolumeClaim(Storage.EBS_DRIVER, "pv-" + pod, topology, null));
+        claims.put(
+                shape.namespace() + "/" + pod,
+                new Storage.VolumeClaim(Storage.EBS_DRIVER, "pv-" + pod, topology, null));
         return shape.withVolumeClaims(List.of(pod));
     }
 

@@ -1,11 +1,6 @@
 package sh.tenon.lab.packing;
 
-import sh.tenon.infra.catalog.CatalogFile;
 import java.util.Locale;
-import sh.tenon.core.scheduling.Plan;
-import sh.tenon.core.scheduling.Problem;
-import sh.tenon.lab.scenario.Scenario;
-import sh.tenon.core.scheduling.Scheduler;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
@@ -18,6 +13,11 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.Warmup;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.lab.scenario.Scenario;
 
 /** The time of one solve. {@link ScalingBenchmark} runs it. */
 @State(Scope.Benchmark)

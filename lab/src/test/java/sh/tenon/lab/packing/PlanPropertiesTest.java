@@ -1,32 +1,33 @@
 package sh.tenon.lab.packing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
-import sh.tenon.core.scheduling.Choice;
 import java.util.Collections;
-import sh.tenon.core.scheduling.Host;
-import sh.tenon.core.Keys;
-import sh.tenon.core.placement.KubeScheduler;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.pool.NodePool;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
-import sh.tenon.core.scheduling.Plan;
-import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
-import sh.tenon.core.scheduling.Problem;
-import java.util.Random;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.placement.KubeScheduler;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Scheduler;
 import sh.tenon.core.scheduling.Supply;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
 import sh.tenon.core.scheduling.Unschedulable;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.function.LongConsumer;
-import static org.assertj.core.api.Assertions.within;
 
 /** What must hold of every plan, on seeded random problems. {@code -Dtenon.mixes=N} tries more. */
 class PlanPropertiesTest {
@@ -54,7 +55,9 @@ class PlanPropertiesTest {
         var random = new Random(seed);
         for (int launch = 0; launch < 3; launch++) {
             Launched launched = Launched.of(
-                    problem, plan, node -> node.choices().get(random.nextInt(node.choices().size())));
+                    problem,
+                    plan,
+                    node -> node.choices().get(random.nextInt(node.choices().size())));
             assertThat(Course.find(launched))
                     .as(() -> launched.refusalsInAnyOrder().toString())
                     .isPresent();
@@ -70,13 +73,18 @@ class PlanPropertiesTest {
     static void checkLarger(long seed) {
         Problem mixed = Mixes.of(seed, 150);
         Promises.check(mixed, Scheduler.solve(mixed));
-        Problem problem = reshaped(mixed.withHosts(List.of()), shape -> shape.withPodAffinity(List.of())
-                .withSpreads(shape.spreads().stream()
-                        .filter(spread -> spread.topologyKey().equals(Keys.HOSTNAME))
-                        .toList()));
+        Problem problem = reshaped(
+                mixed.withHosts(List.of()),
+                shape -> shape.withPodAffinity(List.of())
+                        .withSpreads(shape.spreads().stream()
+                                .filter(spread -> spread.topologyKey().equals(Keys.HOSTNAME))
+                                .toList()));
         Plan plan = Scheduler.solve(problem);
         Promises.check(problem, plan);
-        assertThat(Launched.of(problem, plan, node -> node.choices().get(node.choices().size() - 1))
+        assertThat(Launched.of(
+                                problem,
+                                plan,
+                                node -> node.choices().get(node.choices().size() - 1))
                         .refusalsInAnyOrder())
                 .isEmpty();
     }
@@ -90,7 +98,8 @@ class PlanPropertiesTest {
         Problem problem = Mixes.of(seed, seed % 2 == 0 ? 10 : 60);
         Plan plan = Scheduler.solve(problem);
         Plan firstFit = Scheduler.firstFit(problem);
-        assertThat(plan.unschedulable().size()).isLessThanOrEqualTo(firstFit.unschedulable().size());
+        assertThat(plan.unschedulable().size())
+                .isLessThanOrEqualTo(firstFit.unschedulable().size());
         if (plan.unschedulable().size() == firstFit.unschedulable().size()) {
             assertThat(plan.hourlyCost()).isLessThanOrEqualTo(firstFit.hourlyCost() + 1e-9);
         }
@@ -125,7 +134,8 @@ class PlanPropertiesTest {
             var checks = new AtomicLong(seed % 7);
             Plan plan = Scheduler.solve(problem, () -> checks.getAndDecrement() <= 0);
             Promises.check(problem, plan);
-            assertThat(Course.find(Launched.of(problem, plan, PlannedNode::first))).isPresent();
+            assertThat(Course.find(Launched.of(problem, plan, PlannedNode::first)))
+                    .isPresent();
         });
     }
 
@@ -170,16 +180,19 @@ class PlanPropertiesTest {
                                 .map(type -> type.withSpecialised(false))
                                 .toList()))
                 .toList();
-        Problem problem = reshaped(mixed.withHosts(List.of()).withSupplies(supplies), shape -> shape.withSpreads(List.of())
-                .withPodAffinity(List.of())
-                .withPreferredNodeAffinity(List.of())
-                .withPreferredPodAffinity(List.of())
-                .withPreferredPodAntiAffinity(List.of())
-                .withPodAntiAffinity(shape.podAntiAffinity().stream()
-                        .filter(term -> term.topologyKey().equals(Keys.HOSTNAME))
-                        .toList()));
+        Problem problem = reshaped(
+                mixed.withHosts(List.of()).withSupplies(supplies),
+                shape -> shape.withSpreads(List.of())
+                        .withPodAffinity(List.of())
+                        .withPreferredNodeAffinity(List.of())
+                        .withPreferredPodAffinity(List.of())
+                        .withPreferredPodAntiAffinity(List.of())
+                        .withPodAntiAffinity(shape.podAntiAffinity().stream()
+                                .filter(term -> term.topologyKey().equals(Keys.HOSTNAME))
+                                .toList()));
         Plan plan = Scheduler.solve(problem);
-        List<Pod> placed = plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
+        List<Pod> placed =
+                plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
         assertThat(plan.hourlyCost()).isCloseTo(optimum(placed, problem), within(1e-9));
     }
 
@@ -216,10 +229,12 @@ class PlanPropertiesTest {
             NodePool pool = supply.pool();
             for (NodeType type : supply.types()) {
                 for (Offering offering : type.offerings()) {
-                    for (var picked : List.of(Map.<String, String>of(), Map.of(Mixes.RACK, "r1"), Map.of(Mixes.RACK, "r2"))) {
+                    for (var picked :
+                            List.of(Map.<String, String>of(), Map.of(Mixes.RACK, "r1"), Map.of(Mixes.RACK, "r2"))) {
                         var choice = new Choice(type, offering);
                         Host host = Launched.host("option", pool, choice, picked, problem);
-                        boolean open = pool.requirements().stream().anyMatch(test -> test.key().equals(Mixes.RACK));
+                        boolean open = pool.requirements().stream()
+                                .anyMatch(test -> test.key().equals(Mixes.RACK));
                         if (open != picked.isEmpty() && Requirement.allMatch(pool.requirements(), host.labels())) {
                             options.add(new Option(choice, host, choice.hourlyCost(pool.priceTerms())));
                         }

@@ -1,20 +1,22 @@
 package sh.tenon.lab.packing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.ArrayList;
-import sh.tenon.core.catalog.CapacityType;
-import java.util.stream.Collectors;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.pool.NodePool;
 import java.util.Objects;
+import java.util.stream.Collectors;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Plan;
 import sh.tenon.core.scheduling.PlannedNode;
-import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.scheduling.Problem;
-import sh.tenon.core.cluster.Requirement;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Supply;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Checks, the plain way, what a plan promises about pools and money. {@link Course} checks where the pods go. */
 final class Promises {
     private static final double ROUNDING = 1e-6;
@@ -34,9 +36,12 @@ final class Promises {
                     .toList();
             assertThat(nodes.size()).isLessThanOrEqualTo(supply.maxNewNodes());
             Resources charged = Resources.sum(nodes, PlannedNode::charge);
-            supply.pool().limits().forEach((name, limit) -> assertThat(charged.get(name))
-                    .as("the %s limit", name)
-                    .isLessThanOrEqualTo(Math.max(0, limit - supply.used().get(name))));
+            supply.pool()
+                    .limits()
+                    .forEach((name, limit) -> assertThat(charged.get(name))
+                            .as("the %s limit", name)
+                            .isLessThanOrEqualTo(
+                                    Math.max(0, limit - supply.used().get(name))));
             nodes.forEach(node -> check(node, problem));
         }
         plan.nodes().stream()
@@ -69,7 +74,9 @@ final class Promises {
                     .hasSizeGreaterThanOrEqualTo(requirement.minValues());
         }
         var aboard = new ArrayList<>(node.pods());
-        aboard.addAll(Launched.host("new", pool, node.first(), node.pickedLabels(), problem).pods());
-        assertThat(node.requested()).isEqualTo(Resources.sum(aboard, pod -> pod.shape().requests()));
+        aboard.addAll(Launched.host("new", pool, node.first(), node.pickedLabels(), problem)
+                .pods());
+        assertThat(node.requested())
+                .isEqualTo(Resources.sum(aboard, pod -> pod.shape().requests()));
     }
 }

@@ -1,30 +1,31 @@
 package sh.tenon.lab.packing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import sh.tenon.lab.local.ControlPlane;
 import java.util.EnumSet;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import sh.tenon.core.scheduling.Host;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import sh.tenon.lab.local.KubeApi;
-import sh.tenon.core.placement.KubeScheduler;
-import java.util.Map;
-import sh.tenon.lab.local.NeedsTools;
-import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
-import sh.tenon.core.scheduling.Problem;
-import java.util.Random;
+import sh.tenon.core.placement.KubeScheduler;
 import sh.tenon.core.placement.Refusal;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Scheduler;
-import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import org.junit.jupiter.api.io.TempDir;
+import sh.tenon.lab.local.ControlPlane;
+import sh.tenon.lab.local.KubeApi;
+import sh.tenon.lab.local.NeedsTools;
 
 /**
  * Plays plans for random mixes to the real kube-scheduler. It must accept each pod on its planned node, and refuse on the
@@ -45,7 +46,8 @@ class RealSchedulerIT {
         var failures = new ArrayList<String>();
         try (ControlPlane plane = NeedsTools.orSkip(() -> ControlPlane.start(folder, options))) {
             var runs = new TreeMap<Integer, Future<?>>();
-            IntStream.rangeClosed(1, MIXES).forEach(seed -> runs.put(seed, threads.submit(() -> play(plane.api(), seed))));
+            IntStream.rangeClosed(1, MIXES)
+                    .forEach(seed -> runs.put(seed, threads.submit(() -> play(plane.api(), seed))));
             for (var run : runs.entrySet()) {
                 try {
                     run.getValue().get();
@@ -92,7 +94,9 @@ class RealSchedulerIT {
 
     private void bind(Pod pod, Launched launched, Stage stage, KubeScheduler model) {
         String host = launched.seats().get(pod);
-        assertThat(stage.binds(pod.shape(), host)).as("%s on %s", pod.name(), host).isEmpty();
+        assertThat(stage.binds(pod.shape(), host))
+                .as("%s on %s", pod.name(), host)
+                .isEmpty();
         model.bind(pod, host);
         accepted.incrementAndGet();
     }

@@ -1,10 +1,11 @@
 package sh.tenon.lab.packing;
 
-import java.util.stream.Collectors;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
@@ -27,7 +28,8 @@ class ScalingBenchmark {
         for (String scenario : List.of("web:10000", "topology:10000", "unique:5000")) {
             RunResult small = results.get(scenario);
             RunResult large = results.get(scenario + "0");
-            assertThat(large.getPrimaryResult().getScore() / small.getPrimaryResult().getScore())
+            assertThat(large.getPrimaryResult().getScore()
+                            / small.getPrimaryResult().getScore())
                     .as("the time of ten times %s", scenario)
                     .isLessThanOrEqualTo(12);
             assertThat(large.getSecondaryResults().get(BYTES).getScore()

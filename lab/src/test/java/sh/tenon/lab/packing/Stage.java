@@ -1,29 +1,30 @@
 package sh.tenon.lab.packing;
 
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
 import java.util.HashMap;
-import sh.tenon.core.scheduling.Host;
-import tools.jackson.databind.JsonNode;
-import sh.tenon.lab.local.KubeApi;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.cluster.NodeTerm;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+import sh.tenon.core.cluster.NodeTerm;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.PodTerm;
-import java.util.function.Predicate;
-import sh.tenon.core.scheduling.Problem;
-import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.cluster.Requirement;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.cluster.Selector;
 import sh.tenon.core.cluster.Spread;
 import sh.tenon.core.cluster.Toleration;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.util.Objects.requireNonNullElse;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.lab.local.KubeApi;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * One mix's objects on a real control plane. Its names and label keys carry its number, so that many mixes can share the
@@ -49,7 +50,8 @@ final class Stage {
     void prepare(Problem problem) {
         problem.namespaceLabels()
                 .forEach((name, labels) -> post(
-                        "/api/v1/namespaces", Map.of("metadata", Map.of("name", name(name), "labels", labels(labels)))));
+                        "/api/v1/namespaces",
+                        Map.of("metadata", Map.of("name", name(name), "labels", labels(labels)))));
         problem.storage().claims().forEach((key, claim) -> {
             String[] namespaceAndName = key.split("/");
             String volume = name(claim.volumeName());
@@ -86,22 +88,26 @@ final class Stage {
                 String path = create(pod.shape(), Map.of("nodeName", name(host.name())), null);
                 if (pod.deletedAt() == null) continue;
                 // A finalizer keeps it as a pod that is stopping.
-                api.patch(path, JSON.valueToTree(Map.of("metadata", Map.of("finalizers", List.of("example.com/hold")))));
-                
+                api.patch(
+                        path, JSON.valueToTree(Map.of("metadata", Map.of("finalizers", List.of("example.com/hold")))));
+
                 api.delete(path);
             }
         }
         // Nodes reach the scheduler in order, and so do pods: once it binds this pod to this node it has seen the rest.
         String marker = "marker" + serial++;
         addNode(new Host(marker, Map.of(), List.of(), Resources.of(1, 1, 1), List.of(), true, Map.of()));
-        assertThat(binds(PodShape.builder("shop", Resources.NONE).build(), marker)).isEmpty();
+        assertThat(binds(PodShape.builder("shop", Resources.NONE).build(), marker))
+                .isEmpty();
     }
 
     /** Offers the pod to the scheduler for one host. Returns nothing once it is bound, or else why it was not. */
     Optional<String> binds(PodShape shape, String host) {
         String path = create(shape, Map.of(), host);
         JsonNode pod = await(path, seen -> seen.at("/spec/nodeName").isString());
-        return pod.at("/spec/nodeName").isString() ? Optional.empty() : Optional.of(pod.at("/status").toString());
+        return pod.at("/spec/nodeName").isString()
+                ? Optional.empty()
+                : Optional.of(pod.at("/status").toString());
     }
 
     /** Offers the pod for one host or, given null, for any. Returns where it was bound, or nothing once it is refused. */
@@ -109,8 +115,11 @@ final class Stage {
         String path = create(shape, Map.of(), host);
         JsonNode pod = await(path, seen -> !seen.at("/status/conditions").isEmpty());
         api.delete(path);
-        if (pod.at("/spec/nodeName").isString()) return Optional.of(pod.at("/spec/nodeName").asString());
-        assertThat(pod.at("/status/conditions/0/reason").asString("")).as("%s", pod).isEqualTo("Unschedulable");
+        if (pod.at("/spec/nodeName").isString())
+            return Optional.of(pod.at("/spec/nodeName").asString());
+        assertThat(pod.at("/status/conditions/0/reason").asString(""))
+                .as("%s", pod)
+                .isEqualTo("Unschedulable");
         return Optional.empty();
     }
 
@@ -131,7 +140,12 @@ final class Stage {
     private void addVolumeLimits(Host host) {
         var drivers = host.volumeLimits().entrySet().stream()
                 .map(limit -> Map.of(
-                        "name", limit.getKey(), "nodeID", host.name(), "allocatable", Map.of("count", limit.getValue())))
+                        "name",
+                        limit.getKey(),
+                        "nodeID",
+                        host.name(),
+                        "allocatable",
+                        Map.of("count", limit.getValue())))
                 .toList();
         post(
                 "/apis/storage.k8s.io/v1/csinodes",
@@ -146,7 +160,13 @@ final class Stage {
         if (host.open()) room.put(seat(host.name()), "100");
         if (host.open() && !host.labels().isEmpty()) room.put(seat("open"), "100");
         var taints = host.taints().stream()
-                .map(taint -> Map.of("key", taint.key(), "value", taint.value(), "effect", taint.effect().spelling()))
+                .map(taint -> Map.of(
+                        "key",
+                        taint.key(),
+                        "value",
+                        taint.value(),
+                        "effect",
+                        taint.effect().spelling()))
                 .toList();
         post(
                 "/api/v1/nodes",
@@ -170,14 +190,22 @@ final class Stage {
         spec.put(
                 "containers",
                 List.of(Map.of(
-                        "name", "main",
-                        "image", "example.invalid/app",
-                        "ports", ports,
-                        "resources", Map.of("limits", requests))));
+                        "name",
+                        "main",
+                        "image",
+                        "example.invalid/app",
+                        "ports",
+                        ports,
+                        "resources",
+                        Map.of("limits", requests))));
         spec.put("nodeSelector", labels(shape.nodeSelector()));
-        spec.put("tolerations", shape.tolerations().stream().map(Stage::toleration).toList());
+        spec.put(
+                "tolerations",
+                shape.tolerations().stream().map(Stage::toleration).toList());
         spec.put("affinity", affinity(shape));
-        spec.put("topologySpreadConstraints", shape.spreads().stream().map(this::spread).toList());
+        spec.put(
+                "topologySpreadConstraints",
+                shape.spreads().stream().map(this::spread).toList());
         spec.put(
                 "volumes",
                 shape.volumeClaims().stream()
@@ -193,8 +221,10 @@ final class Stage {
     private Map<String, Object> affinity(PodShape shape) {
         String required = "requiredDuringSchedulingIgnoredDuringExecution";
         var affinity = new HashMap<String, Object>();
-        if (!shape.nodeAffinity().isEmpty()) affinity.put("nodeAffinity", Map.of(required, nodeTerms(shape.nodeAffinity())));
-        if (!shape.podAffinity().isEmpty()) affinity.put("podAffinity", Map.of(required, podTerms(shape.podAffinity())));
+        if (!shape.nodeAffinity().isEmpty())
+            affinity.put("nodeAffinity", Map.of(required, nodeTerms(shape.nodeAffinity())));
+        if (!shape.podAffinity().isEmpty())
+            affinity.put("podAffinity", Map.of(required, podTerms(shape.podAffinity())));
         if (!shape.podAntiAffinity().isEmpty()) {
             affinity.put("podAntiAffinity", Map.of(required, podTerms(shape.podAntiAffinity())));
         }
@@ -209,7 +239,11 @@ final class Stage {
                                 "matchExpressions", tests(term.requirements()),
                                 "matchFields",
                                         term.nameRequirements().stream()
-                                                .map(test -> test(test.key(), test, List.of(name(test.values().get(0)))))
+                                                .map(test -> test(
+                                                        test.key(),
+                                                        test,
+                                                        List.of(name(
+                                                                test.values().get(0)))))
                                                 .toList()))
                         .toList());
     }
@@ -220,7 +254,8 @@ final class Stage {
                     var json = new HashMap<String, Object>(Map.of(
                             "topologyKey", key(term.topologyKey()),
                             "labelSelector", selector(term.selector()),
-                            "namespaces", term.namespaces().stream().map(this::name).toList()));
+                            "namespaces",
+                                    term.namespaces().stream().map(this::name).toList()));
                     if (!term.namespaceSelector().equals(Selector.NOTHING)) {
                         json.put("namespaceSelector", selector(term.namespaceSelector()));
                     }
@@ -231,22 +266,32 @@ final class Stage {
 
     private Object spread(Spread spread) {
         var json = new HashMap<String, Object>(Map.of(
-                "topologyKey", key(spread.topologyKey()),
-                "maxSkew", spread.maxSkew(),
-                "whenUnsatisfiable", spread.required() ? "DoNotSchedule" : "ScheduleAnyway",
-                "labelSelector", selector(spread.selector()),
-                "nodeAffinityPolicy", spread.honoursNodeAffinity() ? "Honor" : "Ignore",
-                "nodeTaintsPolicy", spread.honoursTaints() ? "Honor" : "Ignore"));
+                "topologyKey",
+                key(spread.topologyKey()),
+                "maxSkew",
+                spread.maxSkew(),
+                "whenUnsatisfiable",
+                spread.required() ? "DoNotSchedule" : "ScheduleAnyway",
+                "labelSelector",
+                selector(spread.selector()),
+                "nodeAffinityPolicy",
+                spread.honoursNodeAffinity() ? "Honor" : "Ignore",
+                "nodeTaintsPolicy",
+                spread.honoursTaints() ? "Honor" : "Ignore"));
         if (spread.required()) json.put("minDomains", spread.minDomains());
         return json;
     }
 
     private static Object toleration(Toleration toleration) {
         return Map.of(
-                "key", toleration.key(),
-                "operator", toleration.value() == null ? "Exists" : "Equal",
-                "value", requireNonNullElse(toleration.value(), ""),
-                "effect", toleration.effect() == null ? "" : toleration.effect().spelling());
+                "key",
+                toleration.key(),
+                "operator",
+                toleration.value() == null ? "Exists" : "Equal",
+                "value",
+                requireNonNullElse(toleration.value(), ""),
+                "effect",
+                toleration.effect() == null ? "" : toleration.effect().spelling());
     }
 
     private Object selector(Selector selector) {
