@@ -1,5 +1,7 @@
 package sh.tenon.infra.ec2;
 
+import java.util.ArrayList;
+import sh.tenon.infra.SideBySide;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -39,6 +41,8 @@ import sh.tenon.infra.userdata.UserData;
 public final class Ec2Cloud implements Cloud {
     private static final Duration CLUSTER_LASTS = Duration.ofSeconds(20);
     private static final Duration TEMPLATES_LAST = Duration.ofHours(1);
+    /** Inside EC2's burst of 50 calls. The rest wait for the next collection. */
+    private static final int TEMPLATES_A_COLLECTION = 40;
 
     private final AwsClients aws;
     private final Ownership owner;
@@ -123,11 +127,13 @@ public final class Ec2Cloud implements Cloud {
         String clusterId = cluster().id();
         Instant old = clock.instant().minus(TEMPLATES_LAST);
         var needed = new HashSet<String>();
+        var spent = new ArrayList<String>();
         for (LaunchTemplates.Made template : templates.list()) {
-            if (template.createdAt().isBefore(old) && !templateIdsInUse.contains(template.id()))
-                templates.delete(template.id());
+            boolean idle = template.createdAt().isBefore(old) && !templateIdsInUse.contains(template.id());
+            if (idle && spent.size() < TEMPLATES_A_COLLECTION) spent.add(template.id());
             else needed.add(template.tags().getOrDefault(TemplateRecipe.PROFILE_TAG, ""));
         }
+        SideBySide.each(spent, templates::delete);
         for (NodeClass spec : nodeClasses) {
             if (spec.role() != null) needed.add(profiles.nameFor(spec.role(), clusterId));
             if (spec.instanceProfile() != null) needed.add(spec.instanceProfile());
