@@ -116,7 +116,7 @@ class NodeClassIT {
 
         lab.cluster().awaitNodes(1);
         Await.until("the GPU pod, with passes running all the while", () -> {
-            if (lab.quiet()) lab.tick();
+            lab.tick();
             return lab.cluster().running("default") == 1;
         });
         lab.tick();
