@@ -1,18 +1,18 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.Await;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.function.BooleanSupplier;
-import sh.tenon.infra.catalog.CatalogFile;
-import sh.tenon.core.port.Cloud;
-import sh.tenon.cli.contract.CloudContract;
-import sh.tenon.infra.ec2.Ec2Cloud;
 import java.time.InstantSource;
-import sh.tenon.lab.local.Lab;
-import sh.tenon.infra.manifest.ManifestFiles;
-import sh.tenon.core.nodeclass.NodeClass;
-import sh.tenon.core.port.Registration;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.cli.contract.CloudContract;
+import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.Registration;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.infra.ec2.Ec2Cloud;
+import sh.tenon.infra.manifest.ManifestFiles;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.Lab;
 
 /** The cloud's contract on the real adapter. */
 @ExtendWith(SharedLab.class)
@@ -38,7 +38,10 @@ class Ec2CloudIT extends CloudContract {
 
     @Override
     protected NodeClass nodeClass() {
-        return ManifestFiles.parse("class.yaml", Samples.nodeClass("default")).definitions().classes().get(0);
+        return ManifestFiles.parse("class.yaml", Samples.nodeClass("default"))
+                .definitions()
+                .classes()
+                .get(0);
     }
 
     @Override

@@ -1,28 +1,28 @@
 package sh.tenon.cli.lab;
 
-import java.util.Base64;
-import java.util.function.BooleanSupplier;
-import java.util.stream.Collectors;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
-import sh.tenon.infra.dynamo.DynamoStore;
-import tools.jackson.databind.JsonNode;
-import sh.tenon.core.Keys;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import sh.tenon.core.state.PassStatus;
-import sh.tenon.core.port.Store;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import sh.tenon.core.catalog.TypeLabels;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.TypeLabels;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabInstance;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
 import software.amazon.awssdk.services.eks.model.Cluster;
-import software.amazon.awssdk.services.iam.model.InstanceProfile;
 import software.amazon.awssdk.services.ssm.model.ParameterType;
+import tools.jackson.databind.JsonNode;
 
 /** Classes of every kind, side by side, through the packaged reconciler. The lab's kubelets join only from sound user data. */
 @ExtendWith(SharedLab.class)
@@ -41,48 +41,59 @@ class NodeClassIT {
         String reservation = lab.aws().reservation("m6g.large", "us-east-1b", 1, Map.of("team", "web"));
         String group = lab.aws().placementGroup("apart", "spread");
         String image = lab.aws().image("golden-1", "x86_64", Map.of());
-        lab.aws().ssm().putParameter(request -> request.name("/images/golden").type(ParameterType.STRING).value(image).overwrite(true));
+        lab.aws()
+                .ssm()
+                .putParameter(request -> request.name("/images/golden")
+                        .type(ParameterType.STRING)
+                        .value(image)
+                        .overwrite(true));
         String ownTemplate = ownTemplate(lab, image);
 
-        lab.cluster().apply(nodeClass("al2", USUAL + """
+        lab.cluster()
+                .apply(nodeClass("al2", USUAL + """
                         amiSelectorTerms: [{alias: al2@latest}]
                         instanceStorePolicy: RAID0
                         kubelet: {maxPods: 17, evictionHard: {memory.available: 5%}}
                         userData: "#!/bin/bash\\necho before"
                         tags: {Name: legacy, team: "it's ours"}
                         """)
-                + nodeClass("graviton", USUAL + AL2023 + """
+                        + nodeClass("graviton", USUAL + AL2023 + """
                         capacityReservationSelectorTerms: [{tags: {team: web}}]
                         placementGroupSelector: {name: apart}
                         userData: "apiVersion: node.eks.aws/v1alpha1\\nkind: NodeConfig\\nspec: {kubelet: {flags: [--node-labels=from=user]}}"
                         """)
-                + nodeClass("neuron", USUAL + AL2023)
-                + nodeClass("bottlerocket", USUAL + """
+                        + nodeClass("neuron", USUAL + AL2023)
+                        + nodeClass("bottlerocket", USUAL + """
                         amiSelectorTerms: [{alias: bottlerocket@latest}]
                         blockDeviceMappings: [{deviceName: /dev/xvdb, ebs: {snapshotID: %s, kmsKeyID: "%s"}}]
                         userData: "[settings.kubernetes.node-labels]\\nfrom = 'user'"
                         """.formatted(snapshot, KEY))
-                + nodeClass("custom", GROUPS + """
+                        + nodeClass("custom", GROUPS + """
                         instanceProfile: own
                         amiFamily: Custom
                         amiSelectorTerms: [{ssmParameter: /images/golden}]
                         userData: |
                         """ + nodeConfig(lab).indent(2))
-                + nodeClass("own", "amiFamily: AL2023").replace("{name: own}", "{name: own, annotations: {tenon.sh/launch-template: golden}}")
-                + poolWithPod("al2", "m5d.large", "on-demand", "")
-                + poolWithPod("graviton", "m6g.large", "reserved", "")
-                + poolWithPod("neuron", "inf2.xlarge", "on-demand", "aws.amazon.com/neuron: 1")
-                + poolWithPod("bottlerocket", "m5.large", "spot", "ephemeral-storage: 50Gi")
-                + poolWithPod("custom", "m5.large", "on-demand", "")
-                + poolWithPod("own", "m5.large", "on-demand", ""));
+                        + nodeClass("own", "amiFamily: AL2023")
+                                .replace("{name: own}", "{name: own, annotations: {tenon.sh/launch-template: golden}}")
+                        + poolWithPod("al2", "m5d.large", "on-demand", "")
+                        + poolWithPod("graviton", "m6g.large", "reserved", "")
+                        + poolWithPod("neuron", "inf2.xlarge", "on-demand", "aws.amazon.com/neuron: 1")
+                        + poolWithPod("bottlerocket", "m5.large", "spot", "ephemeral-storage: 50Gi")
+                        + poolWithPod("custom", "m5.large", "on-demand", "")
+                        + poolWithPod("own", "m5.large", "on-demand", ""));
 
         lab.cluster().awaitRunning("default", 6);
         lab.cluster().kubectl("wait", "--for=condition=Ready", "--timeout=60s", "ec2nodeclasses,nodepools", "--all");
         assertThat(lab.aws().allInstances()).hasSize(6);
         assertThat(node(lab, "al2").at("/status/nodeInfo/osImage").asString()).isEqualTo("al2");
         assertThat(node(lab, "al2").at("/status/capacity/pods").asString()).isEqualTo("17");
-        assertThat(node(lab, "al2").at("/status/capacity/ephemeral-storage").asString()).isEqualTo("75G");
-        assertThat(instance(lab, "al2").tags()).containsEntry("team", "it's ours").containsEntry("Name", "legacy").doesNotContainKey("karpenter.k8s.aws/ec2nodeclass");
+        assertThat(node(lab, "al2").at("/status/capacity/ephemeral-storage").asString())
+                .isEqualTo("75G");
+        assertThat(instance(lab, "al2").tags())
+                .containsEntry("team", "it's ours")
+                .containsEntry("Name", "legacy")
+                .doesNotContainKey("karpenter.k8s.aws/ec2nodeclass");
         assertThat(labels(lab, "graviton"))
                 .containsEntry("from", "user")
                 .containsEntry("node-role.kubernetes.io/worker", "yes")
@@ -90,14 +101,27 @@ class NodeClassIT {
                 .containsEntry(TypeLabels.PLACEMENT_GROUP, group)
                 .doesNotContainKey("karpenter.k8s.aws/ec2nodeclass");
         assertThat(labels(lab, "bottlerocket")).containsEntry("from", "user").containsEntry(Keys.CAPACITY_TYPE, "spot");
-        assertThat(instance(lab, "bottlerocket").launchData().at("/BlockDeviceMappings/0/Ebs/KmsKeyId").asString()).isEqualTo(KEY);
+        assertThat(instance(lab, "bottlerocket")
+                        .launchData()
+                        .at("/BlockDeviceMappings/0/Ebs/KmsKeyId")
+                        .asString())
+                .isEqualTo(KEY);
         assertThat(instance(lab, "custom").userData()).isEqualTo(nodeConfig(lab));
         assertThat(instance(lab, "own").tags()).containsEntry("aws:ec2launchtemplate:id", ownTemplate);
-        assertThat(lab.cluster().api().get(CLASSES + "graviton").path("status").toString()).contains(reservation, instance(lab, "graviton").imageId(), instance(lab, "graviton").subnetId());
+        assertThat(lab.cluster().api().get(CLASSES + "graviton").path("status").toString())
+                .contains(
+                        reservation,
+                        instance(lab, "graviton").imageId(),
+                        instance(lab, "graviton").subnetId());
 
         lab.aws().ageLaunchTemplates(Duration.ofHours(2));
-        cleanUpUntil(lab, "only the user's template", () -> lab.aws().ec2().describeLaunchTemplates().launchTemplates().stream()
-                .map(LaunchTemplate::launchTemplateId).toList().equals(List.of(ownTemplate)));
+        cleanUpUntil(
+                lab,
+                "only the user's template",
+                () -> lab.aws().ec2().describeLaunchTemplates().launchTemplates().stream()
+                        .map(LaunchTemplate::launchTemplateId)
+                        .toList()
+                        .equals(List.of(ownTemplate)));
         assertThat(lab.aws().instances()).hasSize(6);
     }
 
@@ -105,26 +129,39 @@ class NodeClassIT {
     void aGpuNodeWhoseGpusRegisterLateIsBoughtOnceBesideAutoMode(Lab lab) {
         lab.cluster().kubelets().gpuDelay(Duration.ofSeconds(8));
         String snapshot = lab.aws().snapshot(80, null);
-        lab.cluster().apply(Samples.pool("general-purpose", "").replace("karpenter.k8s.aws, kind: EC2NodeClass", "eks.amazonaws.com, kind: NodeClass")
-                + Samples.deployment("auto-only", 1, "1", "1Gi", "nodeSelector: {eks.amazonaws.com/compute-type: auto}\ntolerations: [{operator: Exists}]")
-                + Samples.deployment("auto-pool", 1, "1", "1Gi", "nodeSelector: {karpenter.sh/nodepool: general-purpose}")
-                + nodeClass("gpu", USUAL + """
+        lab.cluster()
+                .apply(Samples.pool("general-purpose", "")
+                                .replace("karpenter.k8s.aws, kind: EC2NodeClass", "eks.amazonaws.com, kind: NodeClass")
+                        + Samples.deployment(
+                                "auto-only",
+                                1,
+                                "1",
+                                "1Gi",
+                                "nodeSelector: {eks.amazonaws.com/compute-type: auto}\ntolerations: [{operator: Exists}]")
+                        + Samples.deployment(
+                                "auto-pool", 1, "1", "1Gi", "nodeSelector: {karpenter.sh/nodepool: general-purpose}")
+                        + nodeClass("gpu", USUAL + """
                         amiSelectorTerms: [{alias: bottlerocket@latest}]
                         blockDeviceMappings: [{deviceName: /dev/xvdb, ebs: {snapshotID: %s, volumeSize: 100Gi}}]
                         """.formatted(snapshot))
-                + poolWithPod("gpu", "g5.xlarge", "on-demand", "nvidia.com/gpu: 1"));
+                        + poolWithPod("gpu", "g5.xlarge", "on-demand", "nvidia.com/gpu: 1"));
 
         lab.cluster().awaitNodes(1);
-        Await.until("the GPU pod, with passes running all the while", () -> {
-            lab.tick();
-            return lab.cluster().running("default") == 1;
-        });
+        lab.tickUntil(
+                "the GPU pod, with passes running all the while",
+                () -> lab.cluster().running("default") == 1);
         lab.tick();
         lab.awaitQuiet();
 
-        assertThat(lab.aws().allInstances()).singleElement().satisfies(instance ->
-                assertThat(instance.launchData().at("/BlockDeviceMappings/0/Ebs/SnapshotId").asString()).isEqualTo(snapshot));
-        assertThat(lab.cluster().pendingPods()).hasSize(2).allMatch(pod -> pod.getMetadata().getName().startsWith("auto-"));
+        assertThat(lab.aws().allInstances())
+                .singleElement()
+                .satisfies(instance -> assertThat(instance.launchData()
+                                .at("/BlockDeviceMappings/0/Ebs/SnapshotId")
+                                .asString())
+                        .isEqualTo(snapshot));
+        assertThat(lab.cluster().pendingPods())
+                .hasSize(2)
+                .allMatch(pod -> pod.getMetadata().getName().startsWith("auto-"));
         JsonNode foreign = lab.cluster().api().get(POOLS + "general-purpose");
         assertThat(foreign.path("status").isEmpty()).isTrue();
         assertThat(foreign.path("metadata").has("finalizers")).isFalse();
@@ -134,21 +171,34 @@ class NodeClassIT {
     void aClassWhoseRoleCannotJoinSaysWhyAndLaunchesNothing(Lab lab) {
         String stranger = role(lab, "stranger");
         String auto = role(lab, "auto");
-        lab.aws().eks().createAccessEntry(request -> request.clusterName("lab").principalArn(auto).type("EC2"));
+        lab.aws()
+                .eks()
+                .createAccessEntry(
+                        request -> request.clusterName("lab").principalArn(auto).type("EC2"));
         String pool = poolWithPod("stranger", "m5.large", "on-demand", "");
         String strangers = nodeClass("stranger", "role: stranger\n" + GROUPS + AL2023);
-        lab.cluster().apply(strangers + nodeClass("auto", "role: auto\n" + GROUPS + AL2023)
-                + nodeClass("al2", USUAL + "amiSelectorTerms: [{alias: al2@latest}]") + pool);
+        lab.cluster()
+                .apply(strangers
+                        + nodeClass("auto", "role: auto\n" + GROUPS + AL2023)
+                        + nodeClass("al2", USUAL + "amiSelectorTerms: [{alias: al2@latest}]")
+                        + pool);
 
-        lab.cluster().kubectl("wait", "--for=condition=Ready=False", "--timeout=60s", "ec2nodeclasses,nodepools", "--all");
-        assertThat(lab.cluster().api().get(CLASSES + "stranger").path("status").toString()).contains("AccessEntryMissing", stranger);
-        assertThat(lab.cluster().api().get(CLASSES + "auto").path("status").toString()).contains("AccessEntryForAutoMode");
-        assertThat(lab.cluster().api().get(CLASSES + "al2").path("status").toString()).contains("UnsupportedAlias");
+        lab.cluster()
+                .kubectl("wait", "--for=condition=Ready=False", "--timeout=60s", "ec2nodeclasses,nodepools", "--all");
+        assertThat(lab.cluster().api().get(CLASSES + "stranger").path("status").toString())
+                .contains("AccessEntryMissing", stranger);
+        assertThat(lab.cluster().api().get(CLASSES + "auto").path("status").toString())
+                .contains("AccessEntryForAutoMode");
+        assertThat(lab.cluster().api().get(CLASSES + "al2").path("status").toString())
+                .contains("UnsupportedAlias");
         lab.awaitQuiet();
         assertThat(lab.aws().requests("CreateFleet")).isEmpty();
 
         lab.cluster().delete(pool);
-        lab.aws().eks().createAccessEntry(request -> request.clusterName("lab").principalArn(stranger).type("EC2_LINUX"));
+        lab.aws()
+                .eks()
+                .createAccessEntry(request ->
+                        request.clusterName("lab").principalArn(stranger).type("EC2_LINUX"));
         cleanUpUntil(lab, "a profile for the role", () -> hasProfile(lab, "stranger"));
         lab.cluster().delete(strangers);
         cleanUpUntil(lab, "the profile to go with its class", () -> !hasProfile(lab, "stranger"));
@@ -160,8 +210,14 @@ class NodeClassIT {
         Await.until(what, () -> {
             if (done.getAsBoolean()) return true;
             lab.awaitQuiet();
-            store.item(PassStatus.NEVER.key()).ifPresent(stored -> store.commit(
-                    List.of(new Store.Write(stored.item().key(), ((PassStatus) stored.item()).withDuties(Map.of()), stored.version())), List.of(), null));
+            store.item(PassStatus.NEVER.key())
+                    .ifPresent(stored -> store.commit(
+                            List.of(new Store.Write(
+                                    stored.item().key(),
+                                    ((PassStatus) stored.item()).withDuties(Map.of()),
+                                    stored.version())),
+                            List.of(),
+                            null));
             lab.tick();
             lab.awaitQuiet();
             return done.getAsBoolean();
@@ -176,22 +232,37 @@ class NodeClassIT {
 
     /** Under the path of the roles that the stack may pass. */
     private static String role(Lab lab, String name) {
-        return lab.aws().iam().createRole(request -> request.roleName(name).path("/tenon/" + lab.stackName() + "/").assumeRolePolicyDocument("{}")).role().arn();
+        return lab.aws()
+                .iam()
+                .createRole(request -> request.roleName(name)
+                        .path("/tenon/" + lab.stackName() + "/")
+                        .assumeRolePolicyDocument("{}"))
+                .role()
+                .arn();
     }
 
     /** Without a single tag. */
     private static String ownTemplate(Lab lab, String image) {
         lab.aws().iam().createInstanceProfile(request -> request.instanceProfileName("own"));
-        lab.aws().iam().addRoleToInstanceProfile(request -> request.instanceProfileName("own").roleName("lab-node"));
+        lab.aws()
+                .iam()
+                .addRoleToInstanceProfile(
+                        request -> request.instanceProfileName("own").roleName("lab-node"));
         String userData = Base64.getEncoder().encodeToString(nodeConfig(lab).getBytes(UTF_8));
-        return lab.aws().ec2().createLaunchTemplate(request -> request.launchTemplateName("golden")
-                        .launchTemplateData(data -> data.imageId(image).iamInstanceProfile(profile -> profile.name("own")).userData(userData)))
-                .launchTemplate().launchTemplateId();
+        return lab.aws()
+                .ec2()
+                .createLaunchTemplate(request -> request.launchTemplateName("golden")
+                        .launchTemplateData(data -> data.imageId(image)
+                                .iamInstanceProfile(profile -> profile.name("own"))
+                                .userData(userData)))
+                .launchTemplate()
+                .launchTemplateId();
     }
 
     /** As a user would write it. */
     private static String nodeConfig(Lab lab) {
-        Cluster cluster = lab.aws().eks().describeCluster(request -> request.name("lab")).cluster();
+        Cluster cluster =
+                lab.aws().eks().describeCluster(request -> request.name("lab")).cluster();
         return """
                 apiVersion: node.eks.aws/v1alpha1
                 kind: NodeConfig
@@ -229,19 +300,35 @@ class NodeClassIT {
                         - {key: node.kubernetes.io/instance-type, operator: In, values: [%2$s]}
                         - {key: karpenter.sh/capacity-type, operator: In, values: [%3$s]}
                 """.formatted(name, type, capacityType)
-                + Samples.deployment(name, 1, "500m", "1Gi", "nodeSelector: {karpenter.sh/nodepool: %1$s}\ntolerations: [{key: only, value: %1$s}]".formatted(name))
+                + Samples.deployment(
+                                name,
+                                1,
+                                "500m",
+                                "1Gi",
+                                "nodeSelector: {karpenter.sh/nodepool: %1$s}\ntolerations: [{key: only, value: %1$s}]"
+                                        .formatted(name))
                         .replace("resources: {", "resources: {limits: {" + limits + "}, ");
     }
 
     private static JsonNode node(Lab lab, String pool) {
-        return lab.cluster().api().list("/api/v1/nodes?labelSelector=karpenter.sh/nodepool%3D" + pool).get(0);
+        return lab.cluster()
+                .api()
+                .list("/api/v1/nodes?labelSelector=karpenter.sh/nodepool%3D" + pool)
+                .get(0);
     }
 
     private static Map<String, String> labels(Lab lab, String pool) {
-        return node(lab, pool).at("/metadata/labels").propertyStream().collect(Collectors.toMap(Map.Entry::getKey, label -> label.getValue().asString()));
+        return node(lab, pool)
+                .at("/metadata/labels")
+                .propertyStream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, label -> label.getValue().asString()));
     }
 
     private static LabInstance instance(Lab lab, String pool) {
-        return lab.aws().instances().stream().filter(instance -> pool.equals(instance.tags().get(Keys.POOL_TAG))).findFirst().orElseThrow();
+        return lab.aws().instances().stream()
+                .filter(instance -> pool.equals(instance.tags().get(Keys.POOL_TAG)))
+                .findFirst()
+                .orElseThrow();
     }
 }

@@ -1,10 +1,9 @@
 package sh.tenon.infra.ec2;
 
-import java.util.ArrayList;
-import sh.tenon.infra.SideBySide;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -31,6 +30,7 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.scheduling.Choice;
+import sh.tenon.infra.SideBySide;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.userdata.UserData;
 
