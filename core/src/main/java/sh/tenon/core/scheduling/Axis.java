@@ -70,11 +70,16 @@ record Axis(
         keys.forEach(other -> counted.and(shelf.meeting(Requirement.of(other, Requirement.Operator.EXISTS))));
         if (counted.cardinality() == shelf.offers.length) return shelf.column(key);
         var domains = new TreeMap<String, BitSet>();
-        shelf.column(key)
-                .forEach((value, offers) -> offers.stream()
-                        .forEach(offer -> domains.computeIfAbsent(
-                                        counted.get(offer) ? value : Shelf.ABSENT, unused -> new BitSet())
-                                .set(offer)));
+        var outside = new BitSet();
+        outside.set(0, shelf.offers.length);
+        shelf.column(key).forEach((value, offers) -> {
+            if (value.equals(Shelf.ABSENT) || !offers.intersects(counted)) return;
+            BitSet inside = (BitSet) offers.clone();
+            inside.and(counted);
+            outside.andNot(inside);
+            domains.put(value, inside);
+        });
+        domains.put(Shelf.ABSENT, outside);
         return domains;
     }
 

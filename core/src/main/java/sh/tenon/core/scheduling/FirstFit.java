@@ -15,7 +15,9 @@ import sh.tenon.core.cluster.Pod;
 /**
  * Places pods one at a time under every rule, as Karpenter's packing rule does: largest first, on a host, else on the new
  * node with the fewest pods that some type can still hold, else on a node of its own. Price decides nothing here but
- * which of equal pools opens a node. What it settles (hosts, domains, preferences) the the {@link Repacker} keeps.
+ * which of equal pools opens a node, and whether a pod may ride in a lighter pool.
+ *
+ * <p> What it settles (hosts, domains, preferences) the the {@link Repacker} keeps.
  */
 final class FirstFit {
     /** Where a pod can go: a host, or a stance and a quote for a node that is open already or is not yet. */
@@ -43,7 +45,6 @@ final class FirstFit {
 
     private final List<Berth> open;
     private final Map<Group, Integer> unplaced = new LinkedHashMap<>();
-    private final boolean reservations;
     private int seated;
     // Hosts and drafts before these two can take no more pods of the group and terms that were tried last.
     private int firstBerth;
@@ -57,7 +58,6 @@ final class FirstFit {
         open = berths.stream().filter(berth -> berth.host.open()).toList();
         rulebook = new Rulebook(market, berths);
         ledger = market.newLedger();
-        reservations = market.lanes.stream().anyMatch(lane -> lane.is(CapacityType.RESERVED));
         // Pods that must share a node go first, before others have filled it.
         Set<Group> attached = market.groups.stream().filter(rulebook::attached).collect(Collectors.toSet());
         Comparator<Group> attachedFirst = Comparator.comparing(group -> !attached.contains(group));
@@ -144,24 +144,36 @@ final class FirstFit {
         List<Stance> stances = terms.openStances();
         if (stances.isEmpty()) return null;
         OnNode shared = onDraft(group, terms, stances);
-        boolean founding = terms.founding();
-        if (shared != null
-                && !founding
-                && (!reservations || shared.quote().lane().is(CapacityType.RESERVED))) {
-            return shared;
-        }
+        if (shared != null && !terms.founding() && !couldBeOutranked(shared)) return shared;
         OnNode alone = onNewNode(group, terms, stances);
         if (shared == null || alone == null) return alone == null ? shared : alone;
-        if (founding) return alone;
-        // A reservation is paid for already, so it comes before room on a node that is not.
-        if (!alone.quote().lane().is(CapacityType.RESERVED)) return shared;
+        if (terms.founding()) return alone;
+        if (!outranks(alone.quote().lane(), shared)) return shared;
         for (Draft draft : drafts) {
-            OnNode beside = draft.lane().is(CapacityType.RESERVED) && terms.admits(draft.company)
-                    ? on(draft, group, stances)
-                    : null;
-            if (beside != null) return beside;
+            OnNode beside = terms.admits(draft.company) ? on(draft, group, stances) : null;
+            if (beside != null && !outranks(alone.quote().lane(), beside)) return beside;
         }
         return alone;
+    }
+
+    private boolean couldBeOutranked(OnNode spot) {
+        for (Menu menu : spot.stance().unsettled) {
+            if (!menu.isEmpty() && outranks(menu.lane, spot)) return true;
+        }
+        return false;
+    }
+
+    /**
+     * Whether a new node in the lane comes before the spot. A reservation is paid for already, so it comes before any room
+     * that is not; a heavier pool comes before making a lighter pool's node dearer.
+     */
+    private static boolean outranks(Lane lane, OnNode spot) {
+        Lane other = spot.quote().lane();
+        int heavier = lane.pool().weight() - other.pool().weight();
+        if (heavier >= 0 && lane.is(CapacityType.RESERVED) && !other.is(CapacityType.RESERVED)) return true;
+        return heavier > 0
+                && spot.draft() != null
+                && spot.quote().cost() > spot.draft().quote.cost();
     }
 
     private @Nullable Spot onHost(Group group, Terms terms, boolean asItStands) {

@@ -106,7 +106,7 @@ final class Greedy {
         }
         double[] prices = UnitPrices.of(sizes, demand);
         effort.spend(4L * stocks.length + 20L * sizes.size());
-        appraise(stocks, prices, homes);
+        appraise(stocks, homes);
         Buy buy = best(stocks, sizes, prices, demand);
         if (buy == null) buy = alone(stocks, homes);
         if (buy != null) repeat(buy, stocks);
@@ -121,13 +121,12 @@ final class Greedy {
     }
 
     /** Items with a ceiling for each node are urgent in proportion to the number of nodes that they still need. */
-    private void appraise(Stock[] stocks, double[] prices, List<Menu> homes) {
+    private void appraise(Stock[] stocks, List<Menu> homes) {
         int mostSolitary = 1;
         for (Stock stock : stocks) {
             if (!stock.item.quotas.isEmpty()) mostSolitary = Math.max(mostSolitary, stock.left);
         }
         for (Stock stock : stocks) {
-            stock.worth = Amounts.worth(stock.request, prices);
             stock.urgency = style.noise() == 0 ? 0 : style.noise() * random.nextDouble();
             if (stock.homes.equals(homes)) stock.urgency += SETTLED_URGENCY;
             if (!stock.item.quotas.isEmpty()) stock.urgency += SOLITARY_URGENCY * stock.left / mostSolitary;
@@ -153,11 +152,27 @@ final class Greedy {
             effort.spend(candidate.size().menu().leads().length / 2);
             if (quote == null) continue;
             double value = perDollar(Amounts.worth(load, prices), quote.cost());
+            if (best != null && value <= best.value()) continue;
+            value = perDollar(relief(load, demand, prices, sizes), quote.cost());
             if (style.noise() > 0) value *= 1 + style.noise() * random.nextDouble();
             if (best == null || value > best.value())
                 best = new Buy(quote, load, filler.taken().clone(), value);
         }
         return best;
+    }
+
+    /**
+     * How much less the demand would cost without the load. That is the load's worth unless it changes the prices: the last
+     * node of a memory-rich type is often needed only in part, and a smaller one should be bought.
+     */
+    private double relief(long[] load, double[] demand, double[] prices, List<Menu.Size> sizes) {
+        double[] rest = new double[demand.length];
+        for (int r = 0; r < rest.length; r++) rest[r] = Math.max(0, demand[r] - (double) load[r]);
+        double[] after = UnitPrices.of(sizes, rest);
+        effort.spend(10L * sizes.size());
+        double relief = 0;
+        for (int r = 0; r < rest.length; r++) relief += demand[r] * prices[r] - rest[r] * after[r];
+        return relief;
     }
 
     /** Rounded, so that sizes which are equally good tie, and the smallest wins. */

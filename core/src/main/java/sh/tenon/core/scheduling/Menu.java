@@ -91,11 +91,12 @@ final class Menu {
 
     /** No load that exceeds this in any resource gets a quote. */
     long[] most() {
-        if (most == null) most = most(breadth);
+        if (most == null) most = ranked(breadth);
         return most;
     }
 
-    private long[] most(int rank) {
+    /** For each resource, the room of the lead that has this rank in it, counting from the largest. */
+    private long[] ranked(int rank) {
         int[] all = leads();
         long[] amounts = new long[lane.room.length];
         for (int r = 0; r < amounts.length; r++) {

@@ -32,7 +32,7 @@ final class OpenLabels {
 
     private OpenLabels() {}
 
-    /** Never empty, and in an order that does not depend on that of the shapes. */
+    /** In an order that does not depend on that of the shapes. */
     static List<Map<String, String>> picks(Supply supply, Collection<PodShape> shapes) {
         var open = new TreeMap<String, List<Requirement>>();
         for (Requirement requirement : supply.pool().requirements()) {
@@ -47,10 +47,7 @@ final class OpenLabels {
         var picks = new TreeMap<String, Map<String, String>>();
         wishes.forEach(wish -> grant(wish, open).forEach(pick -> picks.put(pick.toString(), pick)));
         List<Map<String, String>> plain = grant(new Wish(List.of(), Set.of()), open);
-        return Stream.concat(plain.stream(), picks.values().stream())
-                .distinct()
-                .collect(Collectors.collectingAndThen(
-                        Collectors.toList(), all -> all.isEmpty() ? List.of(Map.of()) : all));
+        return Stream.concat(plain.stream(), picks.values().stream()).distinct().toList();
     }
 
     private static boolean isOpen(String key, Supply supply) {

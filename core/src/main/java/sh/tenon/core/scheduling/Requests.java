@@ -28,7 +28,7 @@ final class Requests {
     /** Drafts that are alike get one list of choices, so that they launch in one call. */
     private record Kind(Menu menu, double cost, List<Long> room, double ceiling) {}
 
-    private record Request(List<Choice> choices, int types, int first, double cost) {}
+    private record Request(List<Choice> choices, int types, double cost) {}
 
     private final Market market;
     private final Ledger ledger;
@@ -77,7 +77,7 @@ final class Requests {
                         ? shared
                         : byLoad.computeIfAbsent(
                                 Amounts.key(load), key -> requests.request(order.quote(), load, kind.ceiling()));
-                planned.add(node(order.draft(), order.quote().lane(), request));
+                planned.add(node(order.draft(), order.quote(), request));
             }
         });
         planned.sort(
@@ -108,7 +108,7 @@ final class Requests {
         Lane lane = quote.lane();
         Shelf.Offer[] offers = lane.shelf.offers;
         if (lane.is(CapacityType.RESERVED)) {
-            return new Request(List.of(quote.first().choice()), 1, quote.needed()[0], quote.cost());
+            return new Request(List.of(quote.first().choice()), 1, quote.cost());
         }
         long[] headroom = ledger.left(lane);
         int sharers = nodesByPool.getOrDefault(lane.pool().name(), 1);
@@ -143,16 +143,17 @@ final class Requests {
             priced.set(type);
         }
         double cost = spot ? Math.min(price.likely(), affordable) : quote.cost();
-        return new Request(List.copyOf(choices), types.cardinality(), quote.needed()[0], cost);
+        return new Request(List.copyOf(choices), types.cardinality(), cost);
     }
 
-    private static PlannedNode node(Draft draft, Lane lane, Request request) {
+    private static PlannedNode node(Draft draft, Quote quote, Request request) {
+        Lane lane = quote.lane();
         List<Pod> pods = draft.seats.stream()
                 .map(Seat::pod)
                 .sorted(Comparator.comparing(Pod::namespace).thenComparing(Pod::name))
                 .toList();
         Resources requested =
-                Resources.sum(pods, pod -> pod.shape().requests()).plus(lane.shelf.daemons(request.first()));
+                Resources.sum(pods, pod -> pod.shape().requests()).plus(lane.shelf.daemons(quote.needed()[0]));
         return new PlannedNode(lane.pool(), request.choices(), lane.shelf.picked, pods, requested, request.cost());
     }
 }

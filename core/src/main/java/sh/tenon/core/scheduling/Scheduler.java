@@ -36,10 +36,8 @@ public final class Scheduler {
             if (!fit.resumeWith(Repacker.repack(fit.market, fit.drafts, effort))) break;
         }
         Plan packed = plan(fit);
-        boolean noGain = plain != null
-                && plain.unschedulable().size() == packed.unschedulable().size()
-                && plain.hourlyCost() < packed.hourlyCost();
-        return plain != null && noGain ? plain : packed;
+        if (plain == null || packed.unschedulable().size() < plain.unschedulable().size()) return packed;
+        return plain.hourlyCost() < packed.hourlyCost() ? plain : packed;
     }
 
     /** The plan of Karpenter's packing rule, which ignores price, with the cheapest type for each node. */

@@ -1,5 +1,6 @@
 package sh.tenon.core.scheduling;
 
+import java.lang.ref.SoftReference;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -22,8 +23,9 @@ import sh.tenon.core.pool.NodePool;
  * indexing 800 types takes longer than answering one. Only the time taken depends on what is remembered.
  */
 final class Shelves {
-    private static final int MOST_KEPT = 24;
-    private static final Deque<Kept> RECENT = new ArrayDeque<>();
+    private static final int MOST_KEPT = 64;
+    /** Softly held, because each keeps a catalog of types alive that may be out of date. */
+    private static final Deque<SoftReference<Kept>> RECENT = new ArrayDeque<>();
 
     /** At equal cost the smaller node comes first. */
     private static final Comparator<NodeType> SMALLEST = Comparator.<NodeType>comparingLong(
@@ -50,17 +52,17 @@ final class Shelves {
     static List<Shelf> of(Supply supply, Map<String, String> picked, List<DaemonSet> daemonSets) {
         var source = new Source(supply.pool(), picked, List.copyOf(daemonSets), List.copyOf(supply.types()));
         synchronized (RECENT) {
-            for (Iterator<Kept> each = RECENT.iterator(); each.hasNext(); ) {
-                Kept kept = each.next();
-                if (!kept.source().sameAs(source)) continue;
+            for (Iterator<SoftReference<Kept>> each = RECENT.iterator(); each.hasNext(); ) {
+                Kept kept = each.next().get();
+                if (kept == null || !kept.source().sameAs(source)) continue;
                 each.remove();
-                RECENT.addFirst(new Kept(source, kept.shelves()));
+                RECENT.addFirst(new SoftReference<>(new Kept(source, kept.shelves())));
                 return kept.shelves();
             }
         }
         List<Shelf> shelves = make(source);
         synchronized (RECENT) {
-            RECENT.addFirst(new Kept(source, shelves));
+            RECENT.addFirst(new SoftReference<>(new Kept(source, shelves)));
             if (RECENT.size() > MOST_KEPT) RECENT.removeLast();
         }
         return shelves;

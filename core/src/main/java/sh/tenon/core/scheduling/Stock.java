@@ -2,7 +2,7 @@ package sh.tenon.core.scheduling;
 
 import java.util.List;
 
-/** An item while it is being packed: how many units are left, and what one is worth at the current unit prices. */
+/** An item while it is being packed: how many units are left, and how soon they should be taken. */
 final class Stock {
     final Item item;
     final long[] request;
@@ -10,7 +10,6 @@ final class Stock {
     final List<Menu> homes;
 
     int left;
-    double worth;
     /** Added to its score in a fill, to take awkward units early. */
     double urgency;
 

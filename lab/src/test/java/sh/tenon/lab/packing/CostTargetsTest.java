@@ -1,5 +1,6 @@
 package sh.tenon.lab.packing;
 
+import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -69,6 +70,15 @@ class CostTargetsTest {
                     .as("seed %d", seed)
                     .isBetween(1.0, 1.02);
         }
+    }
+
+    /** On these seeds a whole memory-rich node is too much, and the best buy is a smaller one. */
+    @ParameterizedTest
+    @ValueSource(ints = {89, 95, 108, 176})
+    void buysOnlyAsMuchOfADearerFamilyAsIsNeeded(int seed) {
+        Problem problem = problem(Scenario.Kind.WEB, seed);
+        Plan plan = Scheduler.solve(problem);
+        assertThat(plan.hourlyCost()).isLessThan(1.02 * Scheduler.lowerBound(problem, plan).orElseThrow());
     }
 
     @Test

@@ -1,5 +1,6 @@
 package sh.tenon.lab.packing;
 
+import sh.tenon.core.scheduling.Unschedulable;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
@@ -30,6 +31,9 @@ final class Promises {
         assertThat(accounted.stream().sorted().toList())
                 .isEqualTo(problem.pods().stream().map(Pod::key).sorted().toList());
         assertThat(plan.hourlyCost()).isLessThanOrEqualTo(problem.hourlyBudget() + ROUNDING);
+        if (Double.isInfinite(problem.hourlyBudget())) {
+            assertThat(plan.unschedulable()).noneMatch(refused -> refused.kind() == Unschedulable.Kind.COST_CAP);
+        }
         for (Supply supply : problem.supplies()) {
             List<PlannedNode> nodes = plan.nodes().stream()
                     .filter(node -> node.pool().equals(supply.pool()))
