@@ -36,7 +36,8 @@ public final class Scheduler {
             if (!fit.resumeWith(Repacker.repack(fit.market, fit.drafts, effort))) break;
         }
         Plan packed = plan(fit);
-        if (plain == null || packed.unschedulable().size() < plain.unschedulable().size()) return packed;
+        if (plain == null
+                || packed.unschedulable().size() < plain.unschedulable().size()) return packed;
         return plain.hourlyCost() < packed.hourlyCost() ? plain : packed;
     }
 

@@ -91,7 +91,8 @@ class BuyingTest {
 
     @Test
     void ridesInALighterPoolOnlyWhereThatIsFree() {
-        NodePool heavy = pool("heavy", Requirement.in(Keys.INSTANCE_FAMILY, "r")).withWeight(10);
+        NodePool heavy =
+                pool("heavy", Requirement.in(Keys.INSTANCE_FAMILY, "r")).withWeight(10);
         PodShape tied = shape("tied", 3, 1).withNodeSelector(Map.of(Keys.NODE_POOL, "light"));
         Plan plan = Scheduler.solve(problem(both(pods(1, tied), pods(9, WEB)), heavy, pool("light")));
         assertThat(firstTypes(plan)).containsExactly("r.8", "c.4");

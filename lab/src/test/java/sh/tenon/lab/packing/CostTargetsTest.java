@@ -1,6 +1,5 @@
 package sh.tenon.lab.packing;
 
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -14,6 +13,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.pool.PriceTerms;
@@ -78,7 +78,8 @@ class CostTargetsTest {
     void buysOnlyAsMuchOfADearerFamilyAsIsNeeded(int seed) {
         Problem problem = problem(Scenario.Kind.WEB, seed);
         Plan plan = Scheduler.solve(problem);
-        assertThat(plan.hourlyCost()).isLessThan(1.02 * Scheduler.lowerBound(problem, plan).orElseThrow());
+        assertThat(plan.hourlyCost())
+                .isLessThan(1.02 * Scheduler.lowerBound(problem, plan).orElseThrow());
     }
 
     @Test

@@ -30,7 +30,16 @@ import sh.tenon.lab.scenario.Scenario;
 @Measurement(iterations = 4, time = 1)
 public class PackingBenchmark {
     /** A kind of scenario and its number of pods. */
-    @Param({"web:1", "burst:30", "web:10000", "web:100000", "topology:10000", "topology:100000", "unique:5000", "unique:50000"})
+    @Param({
+        "web:1",
+        "burst:30",
+        "web:10000",
+        "web:100000",
+        "topology:10000",
+        "topology:100000",
+        "unique:5000",
+        "unique:50000"
+    })
     public String scenario;
 
     private Problem problem;

@@ -1,6 +1,5 @@
 package sh.tenon.lab.packing;
 
-import sh.tenon.core.scheduling.Unschedulable;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
@@ -17,6 +16,7 @@ import sh.tenon.core.scheduling.Plan;
 import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Supply;
+import sh.tenon.core.scheduling.Unschedulable;
 
 /** Checks, the plain way, what a plan promises about pools and money. {@link Course} checks where the pods go. */
 final class Promises {
