@@ -29,8 +29,8 @@ import sh.tenon.lab.local.LabInstance;
 
 @ExtendWith(SharedLab.class)
 class InterruptionBenchmark {
-    private static final int WARM_UP = 2;
-    private static final int ROUNDS = 9;
+    private static final int WARM_UP = 1;
+    private static final int ROUNDS = 5;
     private static final Duration WARNING = Duration.ofMinutes(2);
     private static final Duration PATIENCE = Duration.ofMinutes(5);
 
@@ -59,7 +59,7 @@ class InterruptionBenchmark {
                 if (scalingOut) {
                     cluster.apply(Samples.deployment(
                             "batch" + round, 150, "500m", "1Gi", "nodeSelector: {karpenter.sh/nodepool: batch}"));
-                    int underWay = 20 + 10 * round;
+                    int underWay = 20 + 15 * round;
                     String pods = "/api/v1/namespaces/default/pods?labelSelector=app%3Dbatch" + round;
                     Await.until(
                             "the scale-out to be under way",

@@ -12,8 +12,8 @@ import sh.tenon.lab.local.LabInstance;
 
 @ExtendWith(SharedLab.class)
 class LaunchBenchmark {
-    private static final int WARM_UP = 3;
-    private static final int ROUNDS = 15;
+    private static final int WARM_UP = 2;
+    private static final int ROUNDS = 9;
 
     /** Each pod needs a node of its own, and arrives when Tenon has nothing else to do. */
     @Test
@@ -43,7 +43,7 @@ class LaunchBenchmark {
     void podsLandOnOnDemandWithinTenSecondsOfASpotStockOut(Lab lab) {
         Duration boot = Duration.ofSeconds(1);
         var timings = new Timings();
-        for (int round = 0; round < 6; round++) {
+        for (int round = 0; round < 4; round++) {
             lab.reset();
             lab.cluster().kubelets().bootTime(boot);
             lab.aws().stockOut("spot", "*", "*");

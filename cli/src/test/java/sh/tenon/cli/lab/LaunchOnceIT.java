@@ -74,7 +74,7 @@ class LaunchOnceIT {
         assertThat(lab.aws().allInstances())
                 .extracting(LabInstance::id)
                 .containsExactly(lab.cluster().instanceId(node));
-        assertThat(SharedLab.tenon("claims", "-o", "json").exits(0).json().findValuesAsString("instanceId"))
+        assertThat(SharedLab.tenon("claims", "-o", "json").exits(0).json().findValuesAsString("instance"))
                 .containsExactly(lab.cluster().instanceId(node));
     }
 }

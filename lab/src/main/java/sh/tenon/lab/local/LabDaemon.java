@@ -12,8 +12,10 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -73,7 +75,7 @@ public final class LabDaemon {
         if (!running()) {
             return false;
         }
-        ProcessHandle.of(state().path("pid").asLong(-1)).ifPresent(ProcessHandle::destroy);
+        Await.value("the lab's process", this::process).destroy();
         Await.until("the lab to stop", () -> !running());
         return true;
     }
@@ -95,7 +97,7 @@ public final class LabDaemon {
     }
 
     private void serve(Path home) throws IOException, InterruptedException {
-        ObjectNode state = Json.of("pid", ProcessHandle.current().pid());
+        ObjectNode state = Json.of("pid", ProcessHandle.current().pid(), "started", started(ProcessHandle.current()));
         publish(state);
         Lab lab = Lab.start(home, files(), false);
         Runtime.getRuntime().addShutdownHook(new Thread(lab::close));
@@ -108,6 +110,17 @@ public final class LabDaemon {
                 Disk.write(folder.resolve("state.new"), Json.MAPPER.writeValueAsString(state)),
                 folder.resolve("state.json"),
                 StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    /** The start time tells it from a process that has been given the id of an earlier lab. */
+    private Optional<ProcessHandle> process() {
+        JsonNode state = state();
+        return ProcessHandle.of(state.path("pid").asLong(-1))
+                .filter(found -> Math.abs(started(found) - state.path("started").asLong(0)) < 5);
+    }
+
+    private static long started(ProcessHandle process) {
+        return process.info().startInstant().orElse(Instant.MAX).getEpochSecond();
     }
 
     private JsonNode state() {

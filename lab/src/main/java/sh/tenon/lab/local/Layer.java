@@ -100,6 +100,8 @@ record Layer(URI endpoint) {
         return Map.of(
                 "AWS_ENDPOINT_URL",
                 endpoint.toString(),
+                "AWS_DEFAULT_REGION",
+                LabAws.REGION,
                 "AWS_REGION",
                 LabAws.REGION,
                 "AWS_ACCESS_KEY_ID",

@@ -1,4 +1,5 @@
 """What the account holds before any instance: the network, launch templates, snapshots, reservations, placement groups."""
+
 import base64
 import time
 from datetime import datetime
@@ -21,9 +22,13 @@ placement_groups = kept({})
 free_addresses = kept({})
 operators_templates = set()
 
-Subnet.available_ip_address_count = property(lambda subnet: free_addresses.get(subnet.id, subnet._available_ip_addresses))
+Subnet.available_ip_address_count = property(
+    lambda subnet: free_addresses.get(subnet.id, subnet._available_ip_addresses)
+)
 
-_subnets = [ec2.create_subnet(vpc.id, f"10.0.{64 * index}.0/18", availability_zone=zone) for index, zone in enumerate(ZONES)]
+_subnets = [
+    ec2.create_subnet(vpc.id, f"10.0.{64 * index}.0/18", availability_zone=zone) for index, zone in enumerate(ZONES)
+]
 _group = ec2.create_security_group("lab", "Nodes of the lab", vpc_id=vpc.id)
 network = {"vpcId": vpc.id, "subnetIds": [each.id for each in _subnets], "clusterSecurityGroupId": _group.id}
 for _each in [*_subnets, _group]:
@@ -50,7 +55,9 @@ def launch_data(specification):
     version = specification.get("Version", "$Default")
     number = int({"$Default": template.default_version_number, "$Latest": len(template.versions)}.get(version, version))
     if not 1 <= number <= len(template.versions):
-        raise Fault("InvalidLaunchTemplateId.VersionNotFound", f"The launch template {wanted} has no version {version}.")
+        raise Fault(
+            "InvalidLaunchTemplateId.VersionNotFound", f"The launch template {wanted} has no version {version}."
+        )
     return template.id, number, template.versions[number - 1].data
 
 
@@ -79,7 +86,9 @@ def create_launch_template(request):
 def age_launch_templates(seconds):
     for template in ec2.launch_templates.values():
         for made in (template, *template.versions):
-            made.create_time = iso(datetime.fromisoformat(made.create_time.replace("Z", "+00:00")).timestamp() - seconds)
+            made.create_time = iso(
+                datetime.fromisoformat(made.create_time.replace("Z", "+00:00")).timestamp() - seconds
+            )
 
 
 @control

@@ -1,4 +1,5 @@
 """Moto, called in this process, with the slow parts of its DynamoDB replaced."""
+
 import json
 from functools import cache
 
@@ -72,7 +73,9 @@ def _dispatch(service, headers, body):
 class _NoTableCopies:
     """Stands in for the copy module where Moto would copy a whole table for each transaction. See transact."""
 
-    deepcopy = staticmethod(lambda value, copy=dynamo_models.copy: value if isinstance(value, Table) else copy.deepcopy(value))
+    deepcopy = staticmethod(
+        lambda value, copy=dynamo_models.copy: value if isinstance(value, Table) else copy.deepcopy(value)
+    )
 
 
 dynamo_models.copy = _NoTableCopies
@@ -122,7 +125,12 @@ class _Partition:
 
 def _query(table, hash_key, *args, query=Table.query, **options):
     if options.get("index_name") or len(args) > 6 and args[6]:
-        return query(_Partition(table, [item for part in table.items.values() for item in part.values()]), hash_key, *args, **options)
+        return query(
+            _Partition(table, [item for part in table.items.values() for item in part.values()]),
+            hash_key,
+            *args,
+            **options,
+        )
     return query(_Partition(table, list(table.items.get(hash_key, {}).values())), hash_key, *args, **options)
 
 

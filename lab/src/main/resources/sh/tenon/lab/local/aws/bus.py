@@ -1,4 +1,5 @@
 """EventBridge's default bus. Moto matches the patterns; schedules, envelopes and delivery are here."""
+
 import json
 import time
 import uuid
@@ -31,7 +32,9 @@ def put_events(request):
     if not 1 <= len(entries) <= 10 or len(request.body) >= 1 << 20:
         raise Fault("ValidationException", "PutEvents takes 1 to 10 entries, of under 1 MB in all")
     ids = [
-        emit(each["Source"], each["DetailType"], json.loads(each["Detail"]), each.get("Resources", []), each.get("Time"))
+        emit(
+            each["Source"], each["DetailType"], json.loads(each["Detail"]), each.get("Resources", []), each.get("Time")
+        )
         for each in entries
     ]
     return {"FailedEntryCount": 0, "Entries": [{"EventId": each} for each in ids]}

@@ -1,4 +1,5 @@
 """Instance types, zone offerings and prices, from the catalog that the Java side hands over."""
+
 import json
 import time
 from functools import cache

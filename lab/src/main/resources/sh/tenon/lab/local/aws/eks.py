@@ -1,4 +1,5 @@
 """EKS: clusters, access entries, and the check of the tokens that callers present to an API server."""
+
 import base64
 import calendar
 import hashlib
@@ -67,7 +68,9 @@ def _entry(params):
 
 def add_entry(cluster, principal, kind, username, groups):
     if principal in entries[_cluster(cluster)]:
-        raise Fault("ResourceInUseException", "The specified access entry resource is already in use on this cluster.", 409)
+        raise Fault(
+            "ResourceInUseException", "The specified access entry resource is already in use on this cluster.", 409
+        )
     entries[cluster][principal] = {
         "clusterName": cluster,
         "principalArn": principal,
@@ -145,4 +148,6 @@ def _signer(cluster, token):
     key = f"AWS4{caller}".encode()
     for part in [*scope.split("/"), "\n".join(text)]:
         key = hmac.digest(key, part.encode(), "sha256")
-    return caller if valid and token.startswith(TOKEN_PREFIX) and age < TOKEN_SECONDS and key.hex() == signature else None
+    return (
+        caller if valid and token.startswith(TOKEN_PREFIX) and age < TOKEN_SECONDS and key.hex() == signature else None
+    )

@@ -1,4 +1,5 @@
 """What goes wrong before a request is served: EC2's rate limits, and the errors that a test asks for."""
+
 import time
 
 from layer import OPERATOR, Fault, control, kept

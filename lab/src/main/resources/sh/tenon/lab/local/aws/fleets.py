@@ -1,4 +1,5 @@
 """Launching: client tokens, allocation strategies, and errors that arrive inside a 200."""
+
 import uuid
 from fnmatch import fnmatchcase
 
@@ -106,7 +107,9 @@ class Pool:
 
     def __init__(self, data, named, tags):
         self.data, self.named, self.tags = data, named, tags
-        self.subnet = next((zone[data["SubnetId"]] for zone in ec2.subnets.values() if data.get("SubnetId") in zone), None)
+        self.subnet = next(
+            (zone[data["SubnetId"]] for zone in ec2.subnets.values() if data.get("SubnetId") in zone), None
+        )
         if not self.subnet:
             raise Fault("InvalidSubnetID.NotFound", f"The subnet ID '{data.get('SubnetId')}' does not exist")
         self.type, self.zone = data["InstanceType"], self.subnet.availability_zone
@@ -151,12 +154,18 @@ class Pool:
         """Each limit on the number of instances, with the error that reaching it gives."""
         yield self.subnet.available_ip_address_count, "InsufficientFreeAddressesInSubnet"
         if reservation := instances.reservation_of(self.data):
-            yield account.reservations.get(reservation, {}).get("AvailableInstanceCount", 0), "ReservationCapacityExceeded"
+            yield (
+                account.reservations.get(reservation, {}).get("AvailableInstanceCount", 0),
+                "ReservationCapacityExceeded",
+            )
         quota = quotas.get("spot" if spot else "on-demand")
         if quota is not None:
             running = (each for each in instances.table.values() if instances.alive(each))
             used = sum(_vcpus(each["InstanceType"]) for each in running if bool(each["InstanceLifecycle"]) == spot)
-            yield max(0, quota - used) // _vcpus(self.type), "MaxSpotInstanceCountExceeded" if spot else "VcpuLimitExceeded"
+            yield (
+                max(0, quota - used) // _vcpus(self.type),
+                "MaxSpotInstanceCountExceeded" if spot else "VcpuLimitExceeded",
+            )
 
 
 def _vcpus(instance_type):

@@ -1,4 +1,5 @@
 """AMIs, and the public SSM parameters that name the EKS-optimised ones. Those are made when first asked for."""
+
 import re
 import time
 
@@ -76,7 +77,13 @@ def _public(name):
 
 
 def _parameter(name, value, owner):
-    return {"Name": name, "Type": "String", "Value": value, "Version": 1, "ARN": f"arn:aws:ssm:{REGION}:{owner}:parameter{name}"}
+    return {
+        "Name": name,
+        "Type": "String",
+        "Value": value,
+        "Version": 1,
+        "ARN": f"arn:aws:ssm:{REGION}:{owner}:parameter{name}",
+    }
 
 
 @action("ssm", "GetParameter")

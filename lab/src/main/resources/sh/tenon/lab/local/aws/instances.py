@@ -1,4 +1,5 @@
 """Instances: their states and events, tags, status checks and lagging reads. Moto's are too slow by the hundred."""
+
 import base64
 import ipaddress
 import itertools
@@ -67,7 +68,11 @@ def launch(data, subnet, spot, tags):
 
 
 def reservation_of(data):
-    return data.get("CapacityReservationSpecification", {}).get("CapacityReservationTarget", {}).get("CapacityReservationId")
+    return (
+        data.get("CapacityReservationSpecification", {})
+        .get("CapacityReservationTarget", {})
+        .get("CapacityReservationId")
+    )
 
 
 def start_soon(launched):

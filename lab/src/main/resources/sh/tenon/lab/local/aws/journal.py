@@ -1,4 +1,5 @@
 """A line of JSON for every AWS request, with what IAM would know of the resources that it names."""
+
 import json
 import re
 
@@ -30,7 +31,9 @@ def context(request):
     return {
         "tags": {**tags, **{name: dict(each.tags) for name, each in profiles.items()}},
         "launchTemplates": templates,
-        "instanceProfiles": {name: {"arn": each.arn, "roles": [role.arn for role in each.roles]} for name, each in profiles.items()},
+        "instanceProfiles": {
+            name: {"arn": each.arn, "roles": [role.arn for role in each.roles]} for name, each in profiles.items()
+        },
         "roles": {role.name: role.arn for role in iam.roles.values() if role.name == request.params.get("RoleName")},
     }
 

@@ -1,4 +1,5 @@
 """What the layer's modules share: the tables of handlers, one lock, and the state that a reset restores."""
+
 import copy
 import secrets
 import threading

@@ -1,4 +1,5 @@
 """What EC2's Describe actions have in common: ids, filters, tags and pages."""
+
 from fnmatch import fnmatchcase
 
 from layer import Fault

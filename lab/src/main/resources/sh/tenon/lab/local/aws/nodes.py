@@ -1,4 +1,5 @@
 """The Node that an instance's kubelet would register. Its capacity owes nothing to Tenon's own estimate."""
+
 import re
 
 import account
@@ -54,7 +55,12 @@ def boot(instance_id, cluster):
             "capacity": _quantities(capacity),
             "allocatable": _quantities(allocatable),
             "addresses": [{"type": "InternalIP", "address": instance["PrivateIpAddress"]}],
-            "nodeInfo": {"architecture": architecture, "operatingSystem": "linux", "osImage": given.family, "kubeletVersion": f"v{version}.0"},
+            "nodeInfo": {
+                "architecture": architecture,
+                "operatingSystem": "linux",
+                "osImage": given.family,
+                "kubeletVersion": f"v{version}.0",
+            },
         },
     }
     return {"node": node, "devices": _devices(hardware, image)}
@@ -77,7 +83,9 @@ def _check(instance, given, name):
 
 def _network_pods(hardware):
     network = hardware["NetworkInfo"]
-    card = next(each for each in network["NetworkCards"] if each["NetworkCardIndex"] == network["DefaultNetworkCardIndex"])
+    card = next(
+        each for each in network["NetworkCards"] if each["NetworkCardIndex"] == network["DefaultNetworkCardIndex"]
+    )
     return card["MaximumNetworkInterfaces"] * (network["Ipv4AddressesPerInterface"] - 1) + 2
 
 
@@ -123,12 +131,17 @@ def _amount(text, whole):
 
 
 def _quantities(amounts):
-    return {name: f"{max(0, round(each * 1000))}m" if name == "cpu" else str(max(0, int(each))) for name, each in amounts.items()}
+    return {
+        name: f"{max(0, round(each * 1000))}m" if name == "cpu" else str(max(0, int(each)))
+        for name, each in amounts.items()
+    }
 
 
 def _devices(hardware, image):
     devices = {}
-    gpus = sum(each["Count"] for each in hardware.get("GpuInfo", {}).get("Gpus", []) if each["Manufacturer"] == "NVIDIA")
+    gpus = sum(
+        each["Count"] for each in hardware.get("GpuInfo", {}).get("Gpus", []) if each["Manufacturer"] == "NVIDIA"
+    )
     if gpus and "nvidia" in image["drivers"]:
         devices["nvidia.com/gpu"] = gpus
     chips = hardware.get("NeuronInfo", {}).get("NeuronDevices", [])

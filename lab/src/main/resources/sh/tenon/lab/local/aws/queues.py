@@ -1,4 +1,5 @@
 """SQS: deduplication that remembers, and long polls that sleep. Also the receiving end of an event source mapping."""
+
 import hashlib
 import json
 import threading

@@ -1,4 +1,5 @@
 """Makes and removes the resources of a stack. Kinds that have no effect in the lab only get a name and an ARN."""
+
 import json
 
 import bus
@@ -18,8 +19,16 @@ def create(stack_name, logical_id, kind, properties):
             return {"Ref": name, "Arn": arn("dynamodb", f"table/{name}")}
         case "AWS::SQS::Queue":
             name += ".fifo" if properties.get("FifoQueue") else ""
-            call("sqs", "CreateQueue", {"QueueName": name, "Attributes": {key: _text(value) for key, value in properties.items()}})
-            return {"Ref": f"{settings['endpoint']}/{ACCOUNT}/{name}", "Arn": sqs.get_queue(name).queue_arn, "QueueName": name}
+            call(
+                "sqs",
+                "CreateQueue",
+                {"QueueName": name, "Attributes": {key: _text(value) for key, value in properties.items()}},
+            )
+            return {
+                "Ref": f"{settings['endpoint']}/{ACCOUNT}/{name}",
+                "Arn": sqs.get_queue(name).queue_arn,
+                "QueueName": name,
+            }
         case "AWS::Events::Rule":
             bus.rules[arn("events", f"rule/{name}")] = properties
             return {"Ref": name, "Arn": arn("events", f"rule/{name}")}
@@ -28,7 +37,10 @@ def create(stack_name, logical_id, kind, properties):
             if any(role.name == name for role in iam.roles.values()):
                 raise Fault("AlreadyExists", f"{name} already exists")
             trust = json.dumps(properties["AssumeRolePolicyDocument"])
-            return {"Ref": name, "Arn": iam.create_role(name, trust, properties.get("Path", "/"), None, "", [], "3600").arn}
+            return {
+                "Ref": name,
+                "Arn": iam.create_role(name, trust, properties.get("Path", "/"), None, "", [], "3600").arn,
+            }
         case "AWS::IAM::ManagedPolicy":
             return {"Ref": arn("iam", f"policy/{name}")}
         case "AWS::SSM::Parameter":

@@ -4,6 +4,7 @@
 
 Signed requests are AWS's. /lab/NAME calls one of the layer's controls, and /authenticate/CLUSTER reviews an EKS token.
 """
+
 import gc
 import json
 import re

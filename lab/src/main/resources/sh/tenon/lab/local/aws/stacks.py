@@ -1,4 +1,5 @@
 """CloudFormation for Tenon's two templates. Moto's fails on their aliases and skips their access entries."""
+
 import time
 import uuid
 
@@ -25,7 +26,9 @@ def _get(name):
 
 
 def _exports():
-    return {each["ExportName"]: each["OutputValue"] for stack in _live() for each in stack["Outputs"] if each["ExportName"]}
+    return {
+        each["ExportName"]: each["OutputValue"] for stack in _live() for each in stack["Outputs"] if each["ExportName"]
+    }
 
 
 def _conclude(stack, status, logical_id=None, failed=None, reason=None):
@@ -33,7 +36,11 @@ def _conclude(stack, status, logical_id=None, failed=None, reason=None):
     if failed:
         cause = {"LogicalResourceId": logical_id, "ResourceStatus": failed, "ResourceStatusReason": reason}
         stack["events"].insert(0, {**event, "EventId": str(uuid.uuid4()), **cause})
-    own = {"LogicalResourceId": stack["StackName"], "ResourceType": "AWS::CloudFormation::Stack", "ResourceStatus": status}
+    own = {
+        "LogicalResourceId": stack["StackName"],
+        "ResourceType": "AWS::CloudFormation::Stack",
+        "ResourceStatus": status,
+    }
     stack["events"].insert(0, {**event, "EventId": str(uuid.uuid4()), **own})
     stack.update(StackStatus=status, StackStatusReason=reason)
 
@@ -54,7 +61,11 @@ class _Deployment:
                 self._resource(logical_id)
         for logical_id in self.stack["resources"].keys() - self.done:
             resources.remove(self.stack["resources"].pop(logical_id))
-        outputs = {key: self.resolver.resolve(each) for key, each in self.template.get("Outputs", {}).items() if self.resolver.applies(each)}
+        outputs = {
+            key: self.resolver.resolve(each)
+            for key, each in self.template.get("Outputs", {}).items()
+            if self.resolver.applies(each)
+        }
         self.stack.update(
             text=self.text,
             values=self.values,
@@ -77,8 +88,15 @@ class _Deployment:
             if logical_id in made and not resources.survives(made[logical_id], properties):
                 resources.remove(made[logical_id])
                 del made[logical_id]
-            attributes = made.get(logical_id, {}).get("Attributes") or resources.create(self.stack["StackName"], logical_id, kind, properties)
-            made[logical_id] = {"Type": kind, "PhysicalId": attributes["Ref"], "Properties": properties, "Attributes": attributes}
+            attributes = made.get(logical_id, {}).get("Attributes") or resources.create(
+                self.stack["StackName"], logical_id, kind, properties
+            )
+            made[logical_id] = {
+                "Type": kind,
+                "PhysicalId": attributes["Ref"],
+                "Properties": properties,
+                "Attributes": attributes,
+            }
             self.done.add(logical_id)
         return made[logical_id]["Attributes"]
 
@@ -93,7 +111,9 @@ def _values(text, params, previous):
     if "RoleName:" in text and "CAPABILITY_NAMED_IAM" not in params.get("Capabilities", []):
         raise Fault("InsufficientCapabilitiesException", "Requires capabilities : [CAPABILITY_NAMED_IAM]")
     given = {
-        each["ParameterKey"]: previous[each["ParameterKey"]] if each.get("UsePreviousValue") else each.get("ParameterValue", "")
+        each["ParameterKey"]: previous[each["ParameterKey"]]
+        if each.get("UsePreviousValue")
+        else each.get("ParameterValue", "")
         for each in params.get("Parameters", [])
     }
     return templates.parameters(templates.parse(text), given)
@@ -106,7 +126,12 @@ def create_stack(request):
         raise Fault("AlreadyExistsException", f"Stack [{name}] already exists")
     values = _values(text, request.params, {})
     stack_id = arn("cloudformation", f"stack/{name}/{uuid.uuid4()}")
-    stack = {"StackId": stack_id, "StackName": name, "CreationTime": time.time(), "Tags": request.params.get("Tags", [])}
+    stack = {
+        "StackId": stack_id,
+        "StackName": name,
+        "CreationTime": time.time(),
+        "Tags": request.params.get("Tags", []),
+    }
     stack.update(Outputs=[], resources={}, events=[])
     deployment = _Deployment(stack, text, values)
     stacks[stack_id] = stack
@@ -124,7 +149,9 @@ def create_stack(request):
 def update_stack(request):
     stack = _get(request.params["StackName"])
     if stack["StackStatus"] in ("ROLLBACK_COMPLETE", "DELETE_FAILED"):
-        raise Fault("ValidationError", f"Stack:{stack['StackId']} is in {stack['StackStatus']} state and can not be updated.")
+        raise Fault(
+            "ValidationError", f"Stack:{stack['StackId']} is in {stack['StackStatus']} state and can not be updated."
+        )
     text = request.params.get("TemplateBody", stack["text"])
     values = _values(text, request.params, stack["values"])
     if (text, values) == (stack["text"], stack["values"]):

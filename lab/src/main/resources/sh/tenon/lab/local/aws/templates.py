@@ -1,4 +1,5 @@
 """Reads a CloudFormation template: its parameters, conditions and intrinsic functions."""
+
 import re
 
 import yaml
@@ -120,7 +121,11 @@ class Resolver:
     def _substitute(self, text, variables):
         def value(found):
             name = found[1]
-            return "${" + name[1:] + "}" if name[0] == "!" else str(variables[name] if name in variables else self._look_up(name))
+            return (
+                "${" + name[1:] + "}"
+                if name[0] == "!"
+                else str(variables[name] if name in variables else self._look_up(name))
+            )
 
         # An HTTP API's address becomes that of its stand-in, so that nothing in the lab points at AWS.
         return re.sub(r"https://[^/]+\.execute-api\.[^/]+", settings["gateway"], re.sub(r"\${([^}]+)}", value, text))

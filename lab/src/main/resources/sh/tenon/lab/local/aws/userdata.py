@@ -1,4 +1,5 @@
 """Reads user data as each family's AMI would, without running any of it. Shares no code with what writes it."""
+
 import argparse
 import email
 import re
@@ -44,12 +45,20 @@ def _parts(text, content_type):
     message = email.message_from_string(text)
     if not message.is_multipart():
         return [text]
-    return [part.get_payload(decode=True).decode() for part in message.walk() if part.get_content_type() == content_type]
+    return [
+        part.get_payload(decode=True).decode() for part in message.walk() if part.get_content_type() == content_type
+    ]
 
 
 def _merged(base, later):
     if isinstance(base, dict) and isinstance(later, dict):
-        return {**base, **{key: (base.get(key) or []) + value if key == "flags" else _merged(base.get(key), value) for key, value in later.items()}}
+        return {
+            **base,
+            **{
+                key: (base.get(key) or []) + value if key == "flags" else _merged(base.get(key), value)
+                for key, value in later.items()
+            },
+        }
     return later
 
 
@@ -76,19 +85,30 @@ def _al2(text):
         raise KeyError("a call of /etc/eks/bootstrap.sh")
     name, *words = shlex.split(calls[0])
     options = dict(zip(words[::2], words[1::2], strict=True))
-    boot = Boot("al2", name, options["--apiserver-endpoint"], options["--b64-cluster-ca"], options.get("--local-disks") == "raid0")
+    boot = Boot(
+        "al2",
+        name,
+        options["--apiserver-endpoint"],
+        options["--b64-cluster-ca"],
+        options.get("--local-disks") == "raid0",
+    )
     return _with_flags(boot, options.get("--kubelet-extra-args", ""))
 
 
 def _with_flags(boot, text):
     parser = argparse.ArgumentParser(exit_on_error=False, allow_abbrev=False, add_help=False)
     for name in ("node-labels", "register-with-taints", "kube-reserved", "system-reserved", "eviction-hard"):
-        parser.add_argument(f"--{name}", action="extend", default=[], type=lambda value: [each for each in value.split(",") if each])
+        parser.add_argument(
+            f"--{name}", action="extend", default=[], type=lambda value: [each for each in value.split(",") if each]
+        )
     for name in ("max-pods", "pods-per-core"):
         parser.add_argument(f"--{name}", type=int)
     flags, _ = parser.parse_known_args(shlex.split(text))
     boot.labels.update(each.split("=", 1) for each in flags.node_labels)
-    boot.taints += [_taint(*each.rsplit(":", 1)[0].partition("=")[::2], each.rsplit(":", 1)[-1]) for each in flags.register_with_taints]
+    boot.taints += [
+        _taint(*each.rsplit(":", 1)[0].partition("=")[::2], each.rsplit(":", 1)[-1])
+        for each in flags.register_with_taints
+    ]
     given = {
         "kubeReserved": dict(each.split("=") for each in flags.kube_reserved),
         "systemReserved": dict(each.split("=") for each in flags.system_reserved),
@@ -104,7 +124,12 @@ def _bottlerocket(text):
     settings = tomli.loads(text)["settings"]
     own = settings["kubernetes"]
     raid0 = "ephemeral-storage" in str(settings.get("bootstrap-commands", ""))
-    names = {"max-pods": "maxPods", "kube-reserved": "kubeReserved", "system-reserved": "systemReserved", "eviction-hard": "evictionHard"}
+    names = {
+        "max-pods": "maxPods",
+        "kube-reserved": "kubeReserved",
+        "system-reserved": "systemReserved",
+        "eviction-hard": "evictionHard",
+    }
     config = {name: own[key] for key, name in names.items() if key in own}
     taints = [
         _taint(key, *each.rsplit(":", 1))
@@ -112,7 +137,16 @@ def _bottlerocket(text):
         for each in ([values] if isinstance(values, str) else values)
     ]
     labels = own.get("node-labels", {})
-    return Boot("bottlerocket", own["cluster-name"], own["api-server"], own["cluster-certificate"], raid0, config, labels, taints)
+    return Boot(
+        "bottlerocket",
+        own["cluster-name"],
+        own["api-server"],
+        own["cluster-certificate"],
+        raid0,
+        config,
+        labels,
+        taints,
+    )
 
 
 def _taint(key, value, effect):

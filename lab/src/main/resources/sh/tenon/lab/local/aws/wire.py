@@ -1,4 +1,5 @@
 """AWS's wire protocols, driven by botocore's models: requests to dicts, and dicts to replies."""
+
 import json
 import re
 from datetime import datetime, timezone
