@@ -1,5 +1,6 @@
 package sh.tenon.core.launch;
 
+import sh.tenon.core.port.ClusterEvent;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -119,7 +120,17 @@ record Intent(Launch launch, List<Claim> claims) {
                 .details(Map.of("launch", launch.id())));
     }
 
-    private static AuditRecord.Option option(Choice choice, PriceTerms terms, String note) {
+    /** Tells each pending pod which claim is for it. */
+List<ClusterEvent> events(Order order) {
+  var events = new ArrayList<ClusterEvent>();
+  for (int i = 0; i < claims.size(); i++) {
+    String message = "a node is being launched for it: claim %s of pool %s".formatted(claims.get(i).name(), launch.pool());
+    order.nodes().get(i).pods().stream().filter(Pod::unschedulable).forEach(pod -> events.add(ClusterEvent.on(pod, false, "NodeLaunching", message)));
+  }
+  return events;
+}
+
+private static AuditRecord.Option option(Choice choice, PriceTerms terms, String note) {
         return new AuditRecord.Option(
                 choice.type().name(),
                 choice.offering().zone(),
