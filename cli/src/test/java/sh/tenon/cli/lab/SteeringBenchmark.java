@@ -1,25 +1,26 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.LabCluster;
-import sh.tenon.lab.local.LabFunction;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import sh.tenon.cli.Run;
-import sh.tenon.lab.scenario.Scenario;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.extension.ExtendWith;
-import sh.tenon.lab.local.Lab;
-import sh.tenon.lab.local.LabInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import sh.tenon.cli.Run;
 import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabCluster;
+import sh.tenon.lab.local.LabFunction;
+import sh.tenon.lab.local.LabInstance;
+import sh.tenon.lab.scenario.Scenario;
 
 /** Whether a plan comes true under the real scheduler, with the controllers at their default request rates. */
 @ExtendWith(SharedLab.class)
@@ -65,10 +66,21 @@ class SteeringBenchmark {
         LabCluster cluster = lab.cluster();
         cluster.kubelets().bootTimes(Duration.ofSeconds(20), Duration.ofSeconds(35));
         cluster.apply(scenario.poolManifests("lab") + "\n---\n" + scenario.daemonSetManifests() + PLAIN_DAEMON);
-        cluster.kubectl("patch", "nodepool", "default", "--type=merge", "-p", "{\"spec\":{\"disruption\":{\"consolidateAfter\":\"Never\"}}}");
+        cluster.kubectl(
+                "patch",
+                "nodepool",
+                "default",
+                "--type=merge",
+                "-p",
+                "{\"spec\":{\"disruption\":{\"consolidateAfter\":\"Never\"}}}");
         lab.awaitQuiet();
         String setting = cluster.kubectl("get", "nodepools,ec2nodeclasses,daemonsets", "-A", "-o", "yaml");
-        double planned = Run.tenon(Map.of(), setting + "\n---\n" + scenario.deploymentManifests(), "plan", "-f", "-", "-o", "json").exits(0).json().path("hourlyCost").asDouble();
+        double planned = Run.tenon(
+                        Map.of(), setting + "\n---\n" + scenario.deploymentManifests(), "plan", "-f", "-", "-o", "json")
+                .exits(0)
+                .json()
+                .path("hourlyCost")
+                .asDouble();
 
         Instant applied = Instant.now();
         cluster.apply(scenario.deploymentManifests());
@@ -77,25 +89,59 @@ class SteeringBenchmark {
             return cluster.running(Scenario.NAMESPACE) == PODS;
         });
         Duration took = Duration.between(applied, Instant.now());
-        Await.until("every node is open", () -> cluster.readyNodes().stream().filter(node -> !Boolean.TRUE.equals(node.getSpec().getUnschedulable())).count() == lab.aws().instances().size());
+        Await.until(
+                "every node is open",
+                () -> cluster.readyNodes().stream()
+                                .filter(node ->
+                                        !Boolean.TRUE.equals(node.getSpec().getUnschedulable()))
+                                .count()
+                        == lab.aws().instances().size());
 
         // Whatever was bought after the first node joined was bought for pods that the plan had failed.
         List<LabInstance> instances = lab.aws().allInstances();
         List<Node> nodes = cluster.nodes();
-        Instant firstJoin = nodes.stream().map(node -> Instant.parse(node.getMetadata().getCreationTimestamp())).min(Comparator.naturalOrder()).orElseThrow();
-        Set<String> late = instances.stream().filter(instance -> instance.launchedAt().isAfter(firstJoin)).map(LabInstance::id).collect(Collectors.toSet());
-        Set<String> lateNodes = nodes.stream().map(node -> node.getMetadata().getName()).filter(name -> late.contains(cluster.instanceId(name))).collect(Collectors.toSet());
+        Instant firstJoin = nodes.stream()
+                .map(node -> Instant.parse(node.getMetadata().getCreationTimestamp()))
+                .min(Comparator.naturalOrder())
+                .orElseThrow();
+        Set<String> late = instances.stream()
+                .filter(instance -> instance.launchedAt().isAfter(firstJoin))
+                .map(LabInstance::id)
+                .collect(Collectors.toSet());
+        Set<String> lateNodes = nodes.stream()
+                .map(node -> node.getMetadata().getName())
+                .filter(name -> late.contains(cluster.instanceId(name)))
+                .collect(Collectors.toSet());
         List<Pod> pods = cluster.pods(Scenario.NAMESPACE);
-        double running = instances.stream().mapToDouble(instance -> instance.hourlyPrice() + ROOT_DISK_HOURLY).sum();
-        var outcome = new Outcome(pods.stream().filter(pod -> lateNodes.contains(pod.getSpec().getNodeName())).count(), unboundDaemons(cluster, nodes.size()), running / planned);
-        System.out.printf("%s %s: %d pods without room, %d DaemonSet pods unbound, %d nodes (%d bought late), $%.2f/h against $%.2f/h planned (%.3f), all running after %d s%n",
-                kind, steering, outcome.podsWithoutRoom, outcome.unboundDaemons, nodes.size(), late.size(), running, planned, outcome.costRatio, took.toSeconds());
+        double running = instances.stream()
+                .mapToDouble(instance -> instance.hourlyPrice() + ROOT_DISK_HOURLY)
+                .sum();
+        var outcome = new Outcome(
+                pods.stream()
+                        .filter(pod -> lateNodes.contains(pod.getSpec().getNodeName()))
+                        .count(),
+                unboundDaemons(cluster, nodes.size()),
+                running / planned);
+        System.out.printf(
+                "%s %s: %d pods without room, %d DaemonSet pods unbound, %d nodes (%d bought late), $%.2f/h against $%.2f/h planned (%.3f), all running after %d s%n",
+                kind,
+                steering,
+                outcome.podsWithoutRoom,
+                outcome.unboundDaemons,
+                nodes.size(),
+                late.size(),
+                running,
+                planned,
+                outcome.costRatio,
+                took.toSeconds());
         return outcome;
     }
 
     private static long unboundDaemons(LabCluster cluster, int nodes) {
         long bound = cluster.api().list("/api/v1/pods").stream()
-                .filter(pod -> pod.at("/metadata/ownerReferences/0/kind").asString("").equals("DaemonSet") && pod.at("/spec").has("nodeName"))
+                .filter(pod ->
+                        pod.at("/metadata/ownerReferences/0/kind").asString("").equals("DaemonSet")
+                                && pod.at("/spec").has("nodeName"))
                 .count();
         return (long) nodes * cluster.api().list("/apis/apps/v1/daemonsets").size() - bound;
     }

@@ -107,6 +107,10 @@ public record Overview(
                 .forEach(health -> Obstacles.of(health).ifPresent(causes::add));
         standing.state().outages(standing.now()).forEach(outage -> causes.add(Obstacles.of(outage)));
         standing.claims().forEach(claim -> causes.addAll(Obstacles.of(claim, standing)));
+        for (String alarm : standing.state().status().alarms()) {
+            if (causes.stream().noneMatch(cause -> cause.toString().contains(alarm)))
+                causes.add(new Cause("alarm", Obstacles.sentence(alarm), ""));
+        }
         return causes.stream().distinct().toList();
     }
 

@@ -1,6 +1,5 @@
 package sh.tenon.core.launch;
 
-import sh.tenon.core.port.ClusterEvent;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -26,6 +25,7 @@ import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.NodeTemplate;
 import sh.tenon.core.pool.PriceTerms;
 import sh.tenon.core.port.Cloud;
+import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.Registration;
 import sh.tenon.core.scheduling.Choice;
 import sh.tenon.core.state.AuditRecord;
@@ -121,16 +121,19 @@ record Intent(Launch launch, List<Claim> claims) {
     }
 
     /** Tells each pending pod which claim is for it. */
-List<ClusterEvent> events(Order order) {
-  var events = new ArrayList<ClusterEvent>();
-  for (int i = 0; i < claims.size(); i++) {
-    String message = "a node is being launched for it: claim %s of pool %s".formatted(claims.get(i).name(), launch.pool());
-    order.nodes().get(i).pods().stream().filter(Pod::unschedulable).forEach(pod -> events.add(ClusterEvent.on(pod, false, "NodeLaunching", message)));
-  }
-  return events;
-}
+    List<ClusterEvent> events(Order order) {
+        var events = new ArrayList<ClusterEvent>();
+        for (int i = 0; i < claims.size(); i++) {
+            String message = "a node is being launched for it: claim %s of pool %s"
+                    .formatted(claims.get(i).name(), launch.pool());
+            order.nodes().get(i).pods().stream()
+                    .filter(Pod::unschedulable)
+                    .forEach(pod -> events.add(ClusterEvent.on(pod, false, "NodeLaunching", message)));
+        }
+        return events;
+    }
 
-private static AuditRecord.Option option(Choice choice, PriceTerms terms, String note) {
+    private static AuditRecord.Option option(Choice choice, PriceTerms terms, String note) {
         return new AuditRecord.Option(
                 choice.type().name(),
                 choice.offering().zone(),

@@ -55,7 +55,7 @@ final class LaunchOutcomes {
         for (FleetReply.Launched instance : instances) {
             if (unfilled.isEmpty() || snapshot.claimOf(instance.instanceId()).isPresent()) continue;
             Claim claim = filled(unfilled.remove(), launch, instance);
-            String summary = "Launched %s, a %s %s in %s, for claim %s"
+            String summary = "Launched %s (%s %s in %s) for claim %s"
                     .formatted(
                             instance.instanceId(),
                             claim.capacityType(),

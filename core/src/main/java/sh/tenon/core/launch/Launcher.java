@@ -121,7 +121,7 @@ public final class Launcher {
                 Intent intent = Intent.of(pass, snapshot, order, nodeClass, subnets, moveId);
                 intents.add(intent);
                 changes.add(intent.change(order, trigger));
- intent.events(order).forEach(pass::event);
+                intent.events(order).forEach(pass::event);
             } catch (PortFailure failure) {
                 failedPools.add(pool.name());
                 changes.add(noTemplate(pass, snapshot, pool, trigger, failure));

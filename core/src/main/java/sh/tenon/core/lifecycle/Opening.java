@@ -30,8 +30,10 @@ final class Opening {
     /** The wait when one of the node's own pods tolerates its startup taints, and so may be the one that lifts them. */
     private static final Duration WAIT_BEFORE_OPERATOR = Duration.ofSeconds(8);
 
-    /** Longer, for a node that is ready and whose pods the controllers are still creating. */
-    private static final Duration LONGEST_WAIT_FOR_PODS = Duration.ofSeconds(60);
+    /** For a node that is ready and whose pods the controllers are still creating. It ends sooner if they stop. */
+    private static final Duration LONGEST_WAIT_FOR_PODS = Duration.ofMinutes(2);
+
+    private static final Duration LONGEST_WAIT_FOR_COMPANY = Duration.ofMinutes(1);
 
     private static final Duration SAME_PLAN = Duration.ofSeconds(10);
 
@@ -110,7 +112,7 @@ final class Opening {
      */
     static boolean waitsForCompany(Claim claim, Room room, Snapshot snapshot) {
         if (room.seatedOn(claim).stream().noneMatch(Opening::needsCompany)) return false;
-        if (!snapshot.now().isBefore(requireNonNull(claim.registeredAt()).plus(LONGEST_WAIT_FOR_PODS))) return false;
+        if (!snapshot.now().isBefore(requireNonNull(claim.registeredAt()).plus(LONGEST_WAIT_FOR_COMPANY))) return false;
         return snapshot.claims().stream()
                 .filter(other -> other.openedAt() == null && !other.terminating() && other.problem() == null)
                 .filter(other -> Duration.between(other.createdAt(), claim.createdAt())

@@ -42,6 +42,7 @@ final class Duties {
 
     private final Pass pass;
     private final Map<String, Instant> done;
+    private boolean swept;
 
     Duties(Pass pass) {
         this.pass = pass;
@@ -50,6 +51,10 @@ final class Duties {
 
     Map<String, Instant> done() {
         return done;
+    }
+
+    boolean swept() {
+        return swept;
     }
 
     boolean due(String duty, Duration every) {
@@ -82,6 +87,7 @@ final class Duties {
         Sweep sweep = Sweep.of(pass.snapshot(), instances, pass::newId);
         pass.ledger().commit(sweep.changes());
         did(SWEEP);
+        swept = true;
         if (sweep.strays() > 0) {
             pass.alarm("%s of an earlier cluster of this name still run; remove them with: tenon disconnect %s --purge"
                     .formatted(

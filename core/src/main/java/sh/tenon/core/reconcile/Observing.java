@@ -1,6 +1,8 @@
 package sh.tenon.core.reconcile;
 
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +36,7 @@ import sh.tenon.core.state.PodRef;
 final class Observing {
     private static final String COMPARE = "compare";
     private static final Duration COMPARE_EVERY = Duration.ofMinutes(5);
+    private static final Duration SETTLING = Duration.ofSeconds(10);
     private static final Duration SOLVE_TIME = Duration.ofSeconds(10);
 
     private Observing() {}
@@ -41,7 +44,8 @@ final class Observing {
     /** Returns the pods that would get no node even if every pool were served, or those refused already if none is observed. */
     static List<Unschedulable> run(Pass pass, Duties duties, PassStatusBuilder status, List<Unschedulable> refused) {
         Snapshot snapshot = pass.snapshot();
-        if (duties.due(COMPARE, COMPARE_EVERY) || fleetChanged(snapshot, status.comparison())) {
+        if (duties.due(COMPARE, COMPARE_EVERY)
+                || (duties.due(COMPARE, SETTLING) && fleetChanged(snapshot, status.comparison()))) {
             status.comparison(compare(snapshot, pass.timer(SOLVE_TIME)));
             duties.did(COMPARE);
         }
@@ -73,7 +77,11 @@ final class Observing {
     }
 
     private static boolean fleetChanged(Snapshot snapshot, PassStatus.@Nullable Comparison last) {
-        return last == null
+        if (last == null) return true;
+        Instant since = last.at().truncatedTo(ChronoUnit.SECONDS);
+        return snapshot.cluster().pods().stream()
+                        .anyMatch(pod ->
+                                pod.scheduledAt() != null && !pod.scheduledAt().isBefore(since))
                 || last.runningNodes()
                         != snapshot.cluster().nodes().values().stream()
                                 .filter(node -> hourlyCost(node, snapshot).isPresent())

@@ -123,6 +123,7 @@ public final class Reconciler {
                                         Words.count(running, "instance"),
                                         connection.registration().cluster()));
                 report.alarms(problems);
+                status.alarms(problems);
             }
         } catch (PortFailure failure) {
             problems = List.of("the cluster could not be read: " + failure.getMessage());

@@ -23,6 +23,8 @@ import sh.tenon.core.state.PassStatusBuilder;
 
 /** The steps of a pass, the most urgent first. One that fails is reported, and the others still run. */
 final class Steps {
+    private static final int MOST_ALARMS = 20;
+
     private final Pass pass;
     private final PassStatusBuilder status;
     private final PassReportBuilder report;
@@ -61,6 +63,12 @@ final class Steps {
         if (servesAny()) step("writing statuses", () -> Statuses.write(pass, snapshot));
         if (!pass.events().isEmpty()) pass.cluster().record(pass.events());
         status.allowance(pass.allowance()).duties(duties.done());
+        // Some alarms are found only by a sweep, so all stand until the next one.
+        List<String> standing = duties.swept() ? List.of() : status.alarms();
+        status.alarms(Stream.concat(pass.alarms().stream(), standing.stream())
+                .distinct()
+                .limit(MOST_ALARMS)
+                .toList());
         report.alarms(pass.alarms());
     }
 

@@ -12,6 +12,7 @@ import sh.tenon.core.scheduling.Unschedulable;
  * What the last pass saw and left to do. It lets {@code status} and {@code explain} answer without the API server.
  *
  * @param problems what failed in the last pass; empty if it went well
+ * @param alarms states that need an operator, as of the last sweep and since
  * @param wakeAt the wake-up that is already on its way
  * @param followUpAt the last hint's object is stored by then, so a pass must start at or after it
  * @param waiting pods without a node, one entry for each workload and reason, cut off after a fixed number
@@ -28,6 +29,7 @@ public record PassStatus(
         @Nullable Instant succeededAt,
         @Nullable Instant failingSince,
         List<String> problems,
+        List<String> alarms,
         @Nullable Instant wakeAt,
         @Nullable Instant followUpAt,
         List<PoolSummary> pools,

@@ -5,15 +5,18 @@ import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static sh.tenon.core.catalog.CapacityType.ON_DEMAND;
 
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.PassStatus;
 import sh.tenon.lab.sim.Defaults;
 import sh.tenon.lab.sim.Table;
 import sh.tenon.lab.sim.Workload;
@@ -105,6 +108,11 @@ class RepairTest {
 
     @Test
     void sweepsAnInstanceThatHasNoClaimAndNeverJoined() {
+        world.kube()
+                .editPool(
+                        "default",
+                        pool -> pool.withDisruption(
+                                pool.disruption().withBudgets(List.of(DisruptionBudget.percent(0)))));
         world.ec2().releaseBrokenImage();
         world.kube().scale("web", 6);
         world.runUntil("a launch", ofMinutes(1), () -> world.ec2().launched().size() == 6);
@@ -178,6 +186,7 @@ class RepairTest {
 
         assertThat(world.kube().allRunning()).isTrue();
         assertThat(world.ec2().running()).hasSize(6);
+        assertThat(world.table().items(PassStatus.class).get(0).alarms()).hasSize(1);
         assertThat(Worlds.alarms(world)).anyMatch(alarm -> alarm.contains("5 instances of an earlier cluster"));
     }
 }
