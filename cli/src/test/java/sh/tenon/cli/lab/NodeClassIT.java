@@ -199,7 +199,7 @@ class NodeClassIT {
                 .eks()
                 .createAccessEntry(request ->
                         request.clusterName("lab").principalArn(stranger).type("EC2_LINUX"));
-        cleanUpUntil(lab, "a profile for the role", () -> hasProfile(lab, "stranger"));
+        lab.tickUntil("a profile for the role", () -> hasProfile(lab, "stranger"));
         lab.cluster().delete(strangers);
         cleanUpUntil(lab, "the profile to go with its class", () -> !hasProfile(lab, "stranger"));
     }
@@ -207,19 +207,10 @@ class NodeClassIT {
     /** Makes the reconciler's ten-minute clean-up due, again and again. */
     private static void cleanUpUntil(Lab lab, String what, BooleanSupplier done) {
         var store = new DynamoStore(lab.aws().clients(), lab.outputs().get("TableName"), "lab", Duration.ofDays(1));
-        Await.until(what, () -> {
-            if (done.getAsBoolean()) return true;
-            lab.awaitQuiet();
-            store.item(PassStatus.NEVER.key())
-                    .ifPresent(stored -> store.commit(
-                            List.of(new Store.Write(
-                                    stored.item().key(),
-                                    ((PassStatus) stored.item()).withDuties(Map.of()),
-                                    stored.version())),
-                            List.of(),
-                            null));
-            lab.tick();
-            lab.awaitQuiet();
+        lab.tickUntil(what, () -> {
+            Store.Stored stored = store.item(PassStatus.NEVER.key()).orElseThrow();
+            var status = (PassStatus) stored.item();
+            if (!status.duties().isEmpty()) store.commit(List.of(new Store.Write(status.key(), status.withDuties(Map.of()), stored.version())), List.of(), null);
             return done.getAsBoolean();
         });
     }
