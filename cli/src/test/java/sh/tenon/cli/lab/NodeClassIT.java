@@ -16,7 +16,6 @@ import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.infra.dynamo.DynamoStore;
-import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabInstance;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
@@ -210,7 +209,11 @@ class NodeClassIT {
         lab.tickUntil(what, () -> {
             Store.Stored stored = store.item(PassStatus.NEVER.key()).orElseThrow();
             var status = (PassStatus) stored.item();
-            if (!status.duties().isEmpty()) store.commit(List.of(new Store.Write(status.key(), status.withDuties(Map.of()), stored.version())), List.of(), null);
+            if (!status.duties().isEmpty())
+                store.commit(
+                        List.of(new Store.Write(status.key(), status.withDuties(Map.of()), stored.version())),
+                        List.of(),
+                        null);
             return done.getAsBoolean();
         });
     }
