@@ -611,10 +611,14 @@ Resources:
                 iam:PassedToService: [ec2.amazonaws.com, ec2.amazonaws.com.cn]
           - Sid: LookAtRoles
             Effect: Allow
-            Action: [iam:GetInstanceProfile, iam:GetRole, iam:ListInstanceProfiles]
+            Action: [iam:GetInstanceProfile, iam:GetRole]
             Resource:
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
+          - Sid: ListProfiles
+            Effect: Allow
+            Action: iam:ListInstanceProfiles
+            Resource: "*"
           - Sid: ManageOwnProfiles
             Effect: Allow
             Action:

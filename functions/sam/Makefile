@@ -1,12 +1,11 @@
 # `sam build` runs this from the top of the checkout, once for each function. All four have the same jars.
 LIB := functions/target/function/lib
 BUILT := $(LIB)/sh.tenon.tenon-functions.jar
-# Directories count too, so that a deleted file is noticed.
-SOURCES := pom.xml $(foreach module,core events infra functions,$(module)/pom.xml $(shell find $(module)/src/main))
+SOURCES := pom.xml functions/sam $(foreach module,core events infra functions,$(module)/pom.xml $(module)/src/main)
 
-build-%: $(BUILT)
+# The build is reproducible, so a jar's modification time is fixed, and only its change time says when it was made.
+build-%:
+	if [ ! -f $(BUILT) ] || [ -n "$$(find $(SOURCES) -newermc $(BUILT))" ]; then \
+	  mvn --batch-mode --quiet -Dquick -Dmaven.test.skip --projects functions --also-make package; \
+	fi
 	cp -R $(LIB) "$(ARTIFACTS_DIR)/"
-
-$(BUILT): $(SOURCES)
-	mvn --batch-mode --quiet -Dquick -Dmaven.test.skip --projects functions --also-make package
-	touch $@
