@@ -1,5 +1,11 @@
 package sh.tenon.functions;
 
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.ClaimBuilder;
+import sh.tenon.infra.dynamo.DynamoStore;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.port.Store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -24,14 +30,15 @@ import tools.jackson.databind.node.ObjectNode;
  * compiled. The shipped endpoints run against a {@link Backdrop}: nothing leaves the process, and no credential is read.
  */
 enum Priming {
-    WEBHOOK(5),
-    ROUTER(1),
-    RECONCILER(2);
+    WEBHOOK(40),
+    ROUTER(20),
+    RECONCILER(15);
 
     private static final String NAME = "priming";
     /** Lambda allows 130 s for all of initialisation. */
     private static final Duration BUDGET = Duration.ofSeconds(45);
 
+    /** The first round loads and links the code, and the rest have it compiled. */
     private final int rounds;
 
     Priming(int rounds) {
@@ -59,15 +66,13 @@ enum Priming {
 
     /** Everything is built anew each time, as it is after a restore. */
     void rehearse(Backdrop backdrop, Log log) {
+        backdrop.forgetState();
         var stack = new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1));
         var wiring = new Wiring(backdrop.clients(), stack, log.clock(), log);
         switch (this) {
             case WEBHOOK -> hint(wiring);
-            case RECONCILER -> launch(backdrop, wiring);
-            case ROUTER -> {
-                launch(backdrop, wiring);
-                interrupt(wiring);
-            }
+            case RECONCILER -> launch(wiring);
+            case ROUTER -> interrupt(wiring);
         }
     }
 
@@ -82,8 +87,7 @@ enum Priming {
     }
 
     /** One pass launches a node, and the next reads its claim back. */
-    private static void launch(Backdrop backdrop, Wiring wiring) {
-        backdrop.forgetState();
+    private static void launch(Wiring wiring) {
         try (Passes passes = Passes.of(wiring)) {
             for (boolean hinted : List.of(true, false)) {
                 passes.answer(
@@ -96,12 +100,16 @@ enum Priming {
 
     private static void interrupt(Wiring wiring) {
         Instant now = wiring.clock().instant();
+        Claim claim = ClaimBuilder.builder().name(NAME).clusterId(NAME).pool(NAME).launchId(NAME).phase(Claim.Phase.INITIALIZED)
+                .template(NodeTemplate.of(NAME)).charge(Resources.NONE).allocatable(Resources.NONE).createdAt(now).nodeName("running")
+                .machine(new Claim.Machine("i-0b", "ami-a", "subnet-a", List.of(), null, now)).build();
+        new DynamoStore(wiring.aws(), NAME, NAME, BUDGET).commit(List.of(new Store.Write(claim.key(), claim, 0)), List.of(), null);
         byte[] batch = batch(
                 Messages.write(new Message.Pass(NAME, now, false)),
                 "{\"source\": \"aws.events\", \"detail-type\": \"Scheduled Event\"}",
                 """
                 {"source": "aws.ec2", "detail-type": "EC2 Spot Instance Interruption Warning", "time": "%s",
-                 "detail": {"instance-id": "i-0a"}}""".formatted(now));
+                 "detail": {"instance-id": "i-0b"}}""".formatted(now));
         try (Routing routing = new Routing(wiring)) {
             routing.answer(batch, () -> BUDGET);
         }

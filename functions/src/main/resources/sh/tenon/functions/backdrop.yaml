@@ -88,6 +88,9 @@ CreateFleet: |
         capacity: {cpu: "2", memory: 8Gi, pods: "29"}
         allocatable: {cpu: 1930m, memory: 7Gi, pods: "29"}
         conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]
+/api/v1/nodes/running:
+  metadata: {name: running, uid: running, resourceVersion: "1", creationTimestamp: "2026-01-01T00:00:00Z"}
+  spec: {providerID: "aws:///us-east-1a/i-0b"}
 /api/v1/pods:
   metadata: {resourceVersion: "1"}
   items:

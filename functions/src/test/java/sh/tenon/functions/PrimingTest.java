@@ -3,14 +3,13 @@ package sh.tenon.functions;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.InstantSource;
-import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A rehearsal that stopped short would still seem to work, so each is checked to reach its last call. */
 class PrimingTest {
     @ParameterizedTest
-    @CsvSource({"WEBHOOK,SendMessage", "RECONCILER,CreateFleet", "ROUTER,interruption"})
+    @CsvSource({"WEBHOOK,SendMessage", "RECONCILER,CreateFleet", "ROUTER,/api/v1/namespaces/default/pods/web-a/eviction"})
     void aRehearsalGoesAllTheWayWithoutAFailure(Priming priming, String last) throws Exception {
         var bench = new Bench();
         try (var backdrop = new Backdrop()) {
@@ -18,10 +17,7 @@ class PrimingTest {
 
             assertThat(bench.lines())
                     .allMatch(line -> line.path("level").asString().equals("INFO"));
-            assertThat(Stream.concat(
-                            backdrop.asked().stream(),
-                            bench.lines().stream().map(line -> line.path("kind").asString(""))))
-                    .contains(last);
+            assertThat(backdrop.asked()).contains(last);
         }
     }
 }

@@ -99,16 +99,13 @@ public final class StackClusters implements Clusters, AutoCloseable {
     }
 
     /** Drops the least recently used clusters, never the last, until the rest are within bounds. Call it between passes. */
-    public void trim() {
-        trim(MAX_CLUSTERS, Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT);
-    }
-
-    synchronized void trim(int clusters, long objects) {
+    public synchronized void trim() {
+        long objects = Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT;
         long held = warm.values().stream()
                 .mapToLong(entry -> entry.cluster().cachedObjects())
                 .sum();
         for (Iterator<Warm> oldest = warm.values().iterator();
-                warm.size() > 1 && (warm.size() > clusters || held > objects); ) {
+                warm.size() > 1 && (warm.size() > MAX_CLUSTERS || held > objects); ) {
             KubernetesCluster dropped = oldest.next().cluster();
             held -= dropped.cachedObjects();
             dropped.close();

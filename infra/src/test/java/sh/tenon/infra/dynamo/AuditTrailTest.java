@@ -29,7 +29,11 @@ class AuditTrailTest {
     private Instant now = START;
     private final AuditTrail trail = new AuditTrail(dynamo.table(), "lab", () -> now);
 
+    /** Past the first few thousand, a record has only its kind and pool, which keeps a large trail quick to build. */
     private static AuditRecord record(int n, Instant at) {
+        if (n >= 5000) {
+            return AuditRecord.about(List.of(), KINDS.get(n % KINDS.size()), "test", "").id(Integer.toHexString(n)).at(at).pools(List.of("pool-" + n % 7)).build();
+        }
         return AuditRecord.about(List.of(), KINDS.get(n % KINDS.size()), "test", "record " + n)
                 .id(Digest.of("id" + n, 32))
                 .at(at)
@@ -73,9 +77,9 @@ class AuditTrailTest {
                 .mapToObj(n -> record(n, START.plusMillis(250L * n)))
                 .toList();
         var rows = new AuditRows("lab");
-        for (AuditRecord record : all) {
-            dynamo.store(rows.record(record, RETENTION));
-            rows.index(List.of(record), RETENTION).forEach(dynamo::store);
+        all.forEach(record -> dynamo.store(rows.record(record, RETENTION)));
+        for (int from = 0; from < all.size(); from += 4) {
+            rows.index(all.subList(from, from + 4), RETENTION).forEach(dynamo::store);
         }
 
         for (AuditQuery query : filters()) {

@@ -1,5 +1,6 @@
 package sh.tenon.infra.dynamo;
 
+import java.util.TreeMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.reflect.ParameterizedType;
@@ -22,6 +23,23 @@ final class Specimens {
     static List<Class<?>> kinds() {
         return Stream.concat(Stream.of(Item.class.getPermittedSubclasses()), Stream.of(AuditRecord.class))
                 .toList();
+    }
+
+    /** The names of the constants that each field can hold, by the field's path. */
+    static Map<String, List<String>> constants() {
+        var found = new TreeMap<String, List<String>>();
+        kinds().forEach(kind -> collect(kind, kind.getSimpleName(), found));
+        return found;
+    }
+
+    private static void collect(Type type, String path, Map<String, List<String>> found) {
+        if (type instanceof ParameterizedType generic) {
+            Stream.of(generic.getActualTypeArguments()).forEach(argument -> collect(argument, path, found));
+        } else if (type instanceof Class<?> plain && plain.isEnum()) {
+            found.put(path, Stream.of(plain.getEnumConstants()).map(constant -> ((Enum<?>) constant).name()).toList());
+        } else if (type instanceof Class<?> plain && plain.isRecord()) {
+            Stream.of(plain.getRecordComponents()).forEach(part -> collect(part.getGenericType(), path + "." + part.getName(), found));
+        }
     }
 
     static Object of(Type type, String name, boolean full) {
