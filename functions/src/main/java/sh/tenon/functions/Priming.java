@@ -1,11 +1,5 @@
 package sh.tenon.functions;
 
-import sh.tenon.core.state.Claim;
-import sh.tenon.core.state.ClaimBuilder;
-import sh.tenon.infra.dynamo.DynamoStore;
-import sh.tenon.core.pool.NodeTemplate;
-import sh.tenon.core.resource.Resources;
-import sh.tenon.core.port.Store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -15,8 +9,14 @@ import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.ClaimBuilder;
 import sh.tenon.events.Message;
 import sh.tenon.events.Messages;
+import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.infra.dynamo.WebhookSecrets;
 import sh.tenon.infra.ec2.Ec2Priming;
 import sh.tenon.infra.kubernetes.KubernetesCluster;
@@ -100,10 +100,21 @@ enum Priming {
 
     private static void interrupt(Wiring wiring) {
         Instant now = wiring.clock().instant();
-        Claim claim = ClaimBuilder.builder().name(NAME).clusterId(NAME).pool(NAME).launchId(NAME).phase(Claim.Phase.INITIALIZED)
-                .template(NodeTemplate.of(NAME)).charge(Resources.NONE).allocatable(Resources.NONE).createdAt(now).nodeName("running")
-                .machine(new Claim.Machine("i-0b", "ami-a", "subnet-a", List.of(), null, now)).build();
-        new DynamoStore(wiring.aws(), NAME, NAME, BUDGET).commit(List.of(new Store.Write(claim.key(), claim, 0)), List.of(), null);
+        Claim claim = ClaimBuilder.builder()
+                .name(NAME)
+                .clusterId(NAME)
+                .pool(NAME)
+                .launchId(NAME)
+                .phase(Claim.Phase.INITIALIZED)
+                .template(NodeTemplate.of(NAME))
+                .charge(Resources.NONE)
+                .allocatable(Resources.NONE)
+                .createdAt(now)
+                .nodeName("running")
+                .machine(new Claim.Machine("i-0b", "ami-a", "subnet-a", List.of(), null, now))
+                .build();
+        new DynamoStore(wiring.aws(), NAME, NAME, BUDGET)
+                .commit(List.of(new Store.Write(claim.key(), claim, 0)), List.of(), null);
         byte[] batch = batch(
                 Messages.write(new Message.Pass(NAME, now, false)),
                 "{\"source\": \"aws.events\", \"detail-type\": \"Scheduled Event\"}",

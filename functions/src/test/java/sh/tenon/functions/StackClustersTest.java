@@ -1,18 +1,20 @@
 package sh.tenon.functions;
 
-import sh.tenon.core.port.Connection;
-import sh.tenon.core.state.Controls;
-import java.util.stream.IntStream;
-import java.util.List;
-import tools.jackson.databind.node.ObjectNode;
-import org.junit.jupiter.params.ParameterizedTest;
-import sh.tenon.core.port.PortFailure;
-import sh.tenon.core.port.Registration;
-import sh.tenon.infra.stack.StackClusters;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Registration;
+import sh.tenon.core.state.Controls;
+import sh.tenon.infra.stack.StackClusters;
+import tools.jackson.databind.node.ObjectNode;
+
 /** Here rather than beside the class, because the bench has the canned transport. */
 class StackClustersTest {
     private final Bench bench = new Bench();
@@ -21,7 +23,9 @@ class StackClustersTest {
     private void register(String value) {
         bench.replies.put("GetParameter", request -> {
             ObjectNode reply = Bench.JSON.createObjectNode();
-            reply.putObject("Parameter").put("Name", request.path("Name").asString()).put("Value", value.replace('\'', '"'));
+            reply.putObject("Parameter")
+                    .put("Name", request.path("Name").asString())
+                    .put("Value", value.replace('\'', '"'));
             return reply.toString();
         });
         bench.now = bench.now.plusSeconds(5);
@@ -67,26 +71,42 @@ class StackClustersTest {
         bench.now = bench.now.plusSeconds(5);
         bench.replies.put("GetParameter", request -> "{\"__type\":\"AccessDeniedException\",\"message\":\"no\"}");
         assertThatThrownBy(() -> connect("a"))
-                .isInstanceOfSatisfying(PortFailure.class, failure -> assertThat(failure.kind()).isEqualTo(PortFailure.Kind.DENIED))
+                .isInstanceOfSatisfying(
+                        PortFailure.class, failure -> assertThat(failure.kind()).isEqualTo(PortFailure.Kind.DENIED))
                 .hasMessage("ssm:GetParameter: AccessDeniedException: no");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "[]", "{'stack':'tenon'}", "{'stack':'tenon','mode':'asleep'}", "{'stack':'tenon','mode':'active','maxHourlyCost':'NaN'}"})
+    @ValueSource(
+            strings = {
+                "",
+                "[]",
+                "{'stack':'tenon'}",
+                "{'stack':'tenon','mode':'asleep'}",
+                "{'stack':'tenon','mode':'active','maxHourlyCost':'NaN'}"
+            })
     void namesARegistrationThatIsDamaged(String value) {
         register(value);
 
-        assertThatThrownBy(() -> connect("a")).isInstanceOf(PortFailure.class).hasMessageContaining("/tenon/clusters/a");
+        assertThatThrownBy(() -> connect("a"))
+                .isInstanceOf(PortFailure.class)
+                .hasMessageContaining("/tenon/clusters/a");
     }
 
     @Test
     void ofFiftyClustersKeepsOnlyTheMostRecentlyUsed() {
         register("{'stack':'tenon','mode':'active'}");
-        List<Connection> first = IntStream.range(0, 50).mapToObj(n -> connect("c" + n)).toList();
+        List<Connection> first =
+                IntStream.range(0, 50).mapToObj(n -> connect("c" + n)).toList();
         connect("c0");
 
         clusters.trim();
 
-        assertThat(IntStream.range(0, 50).filter(n -> connect("c" + n).cluster().equals(first.get(n).cluster()))).hasSize(32).contains(0, 49).doesNotContain(1);
+        assertThat(IntStream.range(0, 50)
+                        .filter(n ->
+                                connect("c" + n).cluster().equals(first.get(n).cluster())))
+                .hasSize(32)
+                .contains(0, 49)
+                .doesNotContain(1);
     }
 }

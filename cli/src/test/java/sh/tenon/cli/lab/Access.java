@@ -2,6 +2,7 @@ package sh.tenon.cli.lab;
 
 import java.util.Map;
 import java.util.TreeMap;
+
 /**
  * One question for IAM: may this caller do this to this one resource?
  *

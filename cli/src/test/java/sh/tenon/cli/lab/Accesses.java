@@ -1,18 +1,20 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.AwsRequest;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.ArrayList;
-import tools.jackson.databind.node.ArrayNode;
-import tools.jackson.databind.JsonNode;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import tools.jackson.databind.node.ObjectNode;
-import java.util.regex.Pattern;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.regex.Pattern;
+import sh.tenon.lab.local.AwsRequest;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
 /**
  * What IAM is asked when a request arrives, after AWS's service authorization reference. It includes what EC2 goes on
  * to do with the caller's permissions: run the instances, tag them, pass their role and use their volumes' keys. A
@@ -21,12 +23,36 @@ import static org.assertj.core.api.Assertions.assertThat;
 final class Accesses {
     static final String ACCOUNT = "123456789012";
     private static final String REGION = "us-east-1";
-    private static final List<String> KEY_USES = List.of("Decrypt", "DescribeKey", "Encrypt", "GenerateDataKeyWithoutPlaintext", "ReEncryptFrom", "ReEncryptTo");
+    private static final List<String> KEY_USES = List.of(
+            "Decrypt", "DescribeKey", "Encrypt", "GenerateDataKeyWithoutPlaintext", "ReEncryptFrom", "ReEncryptTo");
     /** The types of resource that CreateFleet is checked against. RunInstances is checked against all but the fleet. */
-    private static final Set<String> FLEET_TYPES = Set.of("capacity-reservation", "fleet", "image", "instance", "launch-template", "placement-group", "subnet", "volume");
+    private static final Set<String> FLEET_TYPES = Set.of(
+            "capacity-reservation",
+            "fleet",
+            "image",
+            "instance",
+            "launch-template",
+            "placement-group",
+            "subnet",
+            "volume");
 
     private static final Map<String, String> EC2_TYPES = Map.of(
-            "i", "instance", "lt", "launch-template", "ami", "image", "snap", "snapshot", "subnet", "subnet", "sg", "security-group", "cr", "capacity-reservation", "pg", "placement-group");
+            "i",
+            "instance",
+            "lt",
+            "launch-template",
+            "ami",
+            "image",
+            "snap",
+            "snapshot",
+            "subnet",
+            "subnet",
+            "sg",
+            "security-group",
+            "cr",
+            "capacity-reservation",
+            "pg",
+            "placement-group");
 
     private final AwsRequest request;
     private final JsonNode parameters;
@@ -52,7 +78,9 @@ final class Accesses {
     private static String arn(String service, String resource) {
         boolean global = service.equals("iam");
         // AWS's own parameters have no account either, but the evaluator then does not know them for parameters.
-        String account = resource.matches("(image|snapshot)/.*") ? "" : resource.startsWith("parameter/aws/") ? "000000000000" : ACCOUNT;
+        String account = resource.matches("(image|snapshot)/.*")
+                ? ""
+                : resource.startsWith("parameter/aws/") ? "000000000000" : ACCOUNT;
         return "arn:aws:%s:%s:%s:%s".formatted(service, global ? "" : REGION, account, resource);
     }
 
@@ -74,42 +102,87 @@ final class Accesses {
 
     private void simple() {
         switch (action()) {
-            case "sqs:SendMessage", "sqs:ChangeMessageVisibility" -> ask(action(), arn("sqs", text("QueueUrl").replaceAll(".*/", "")), Map.of());
+            case "sqs:SendMessage", "sqs:ChangeMessageVisibility" ->
+                ask(action(), arn("sqs", text("QueueUrl").replaceAll(".*/", "")), Map.of());
             case "ssm:GetParameter" -> parameter(text("Name"));
             case "ssm:GetParametersByPath" -> parameter(text("Path"));
             case "ssm:GetParameters" -> parameters.path("Names").forEach(name -> parameter(name.asString()));
             case "eks:DescribeCluster" -> ask(action(), arn("eks", "cluster/" + text("name")), Map.of());
             case "eks:DescribeAccessEntry" ->
-                ask(action(), arn("eks", "access-entry/%s/role/%s/%s/uuid".formatted(parameters.path("name").asString(parameters.path("clusterName").asString("")), ACCOUNT, text("principalArn").replaceAll(".*/", ""))), Map.of());
+                ask(
+                        action(),
+                        arn(
+                                "eks",
+                                "access-entry/%s/role/%s/%s/uuid"
+                                        .formatted(
+                                                parameters
+                                                        .path("name")
+                                                        .asString(parameters
+                                                                .path("clusterName")
+                                                                .asString("")),
+                                                ACCOUNT,
+                                                text("principalArn").replaceAll(".*/", ""))),
+                        Map.of());
             case "events:PutEvents" ->
-                parameters.path("Entries").forEach(entry -> ask(action(), arn("events", "event-bus/" + entry.path("EventBusName").asString("default")), Map.of("events:source", entry.path("Source").asString())));
+                parameters
+                        .path("Entries")
+                        .forEach(entry -> ask(
+                                action(),
+                                arn(
+                                        "events",
+                                        "event-bus/"
+                                                + entry.path("EventBusName").asString("default")),
+                                Map.of("events:source", entry.path("Source").asString())));
             case "pricing:GetProducts" -> ask(action(), "*", Map.of());
             default -> throw unknown();
         }
     }
 
     private void parameter(String name) {
-        ask(action(), name.startsWith("arn:") ? name : arn("ssm", "parameter/" + name.replaceFirst("^/", "")), Map.of());
+        ask(
+                action(),
+                name.startsWith("arn:") ? name : arn("ssm", "parameter/" + name.replaceFirst("^/", "")),
+                Map.of());
     }
 
     private void dynamo() {
         switch (request.action()) {
-            case "GetItem", "PutItem", "UpdateItem", "DeleteItem" -> row(request.action(), text("TableName"), parameters);
+            case "GetItem", "PutItem", "UpdateItem", "DeleteItem" ->
+                row(request.action(), text("TableName"), parameters);
             case "TransactWriteItems" ->
-                parameters.path("TransactItems").forEach(item -> item.forEachEntry((kind, write) -> row(kind + "Item", write.path("TableName").asString(), write)));
+                parameters
+                        .path("TransactItems")
+                        .forEach(item -> item.forEachEntry((kind, write) ->
+                                row(kind + "Item", write.path("TableName").asString(), write)));
             case "BatchWriteItem" ->
-                parameters.path("RequestItems").forEachEntry((table, writes) -> writes.forEach(write -> write.forEach(each -> row("BatchWriteItem", table, each))));
+                parameters
+                        .path("RequestItems")
+                        .forEachEntry((table, writes) ->
+                                writes.forEach(write -> write.forEach(each -> row("BatchWriteItem", table, each))));
             case "Query" -> {
                 String placeholder = text("KeyConditionExpression").split(" ")[2];
-                String key = parameters.path("ExpressionAttributeValues").required(placeholder).required("S").asString();
-                partition("Query", text("TableName") + (parameters.has("IndexName") ? "/index/" + text("IndexName") : ""), key);
+                String key = parameters
+                        .path("ExpressionAttributeValues")
+                        .required(placeholder)
+                        .required("S")
+                        .asString();
+                partition(
+                        "Query",
+                        text("TableName") + (parameters.has("IndexName") ? "/index/" + text("IndexName") : ""),
+                        key);
             }
             default -> throw unknown();
         }
     }
 
     private void row(String action, String table, JsonNode operation) {
-        partition(action, table, operation.path(operation.has("Key") ? "Key" : "Item").requiredAt("/pk/S").asString());
+        partition(
+                action,
+                table,
+                operation
+                        .path(operation.has("Key") ? "Key" : "Item")
+                        .requiredAt("/pk/S")
+                        .asString());
     }
 
     private void partition(String action, String table, String key) {
@@ -121,13 +194,26 @@ final class Accesses {
             case "ListInstanceProfiles" -> ask(action(), "*", Map.of());
             case "GetRole" -> ask(action(), role(), Map.of());
             case "CreateInstanceProfile" -> {
-                String profile = arn("iam", "instance-profile" + parameters.path("Path").asString("/") + text("InstanceProfileName"));
+                String profile = arn(
+                        "iam",
+                        "instance-profile" + parameters.path("Path").asString("/") + text("InstanceProfileName"));
                 ask(action(), profile, requestTags(parameters.path("Tags")));
-                if (!parameters.path("Tags").isEmpty()) ask("iam:TagInstanceProfile", profile, requestTags(parameters.path("Tags")));
+                if (!parameters.path("Tags").isEmpty())
+                    ask("iam:TagInstanceProfile", profile, requestTags(parameters.path("Tags")));
             }
-            case "GetInstanceProfile", "AddRoleToInstanceProfile", "RemoveRoleFromInstanceProfile", "DeleteInstanceProfile" -> {
+            case "GetInstanceProfile",
+                    "AddRoleToInstanceProfile",
+                    "RemoveRoleFromInstanceProfile",
+                    "DeleteInstanceProfile" -> {
                 String name = text("InstanceProfileName");
-                ask(action(), request.context().path("instanceProfiles").path(name).path("arn").asString(arn("iam", "instance-profile/" + name)), Map.of());
+                ask(
+                        action(),
+                        request.context()
+                                .path("instanceProfiles")
+                                .path(name)
+                                .path("arn")
+                                .asString(arn("iam", "instance-profile/" + name)),
+                        Map.of());
                 if (request.action().startsWith("Add")) pass(role());
             }
             default -> throw unknown();
@@ -145,10 +231,15 @@ final class Accesses {
     private void ec2() {
         switch (request.action()) {
             case "CreateFleet" -> fleet();
-            case "CreateLaunchTemplate" -> created("CreateLaunchTemplate", "launch-template", parameters.path("TagSpecifications"));
+            case "CreateLaunchTemplate" ->
+                created("CreateLaunchTemplate", "launch-template", parameters.path("TagSpecifications"));
             case "DeleteLaunchTemplate" -> existing(request.action(), text("LaunchTemplateId"), Map.of());
-            case "TerminateInstances" -> parameters.path("InstanceIds").forEach(id -> existing(request.action(), id.asString(), Map.of()));
-            case "CreateTags" -> parameters.path("Resources").forEach(id -> existing(request.action(), id.asString(), requestTags(parameters.path("Tags"))));
+            case "TerminateInstances" ->
+                parameters.path("InstanceIds").forEach(id -> existing(request.action(), id.asString(), Map.of()));
+            case "CreateTags" ->
+                parameters
+                        .path("Resources")
+                        .forEach(id -> existing(request.action(), id.asString(), requestTags(parameters.path("Tags"))));
             default -> {
                 if (!request.action().startsWith("Describe")) throw unknown();
                 ask(action(), "*", Map.of());
@@ -159,26 +250,43 @@ final class Accesses {
     private void fleet() {
         JsonNode templates = request.context().path("launchTemplates");
         var types = new ArrayList<>(List.of("fleet", "instance", "volume", "network-interface"));
-        if (parameters.at("/TargetCapacitySpecification/DefaultTargetCapacityType").asString("").equals("spot")) types.add("spot-instances-request");
-        ArrayNode tags = parameters.path("TagSpecifications").isArray() ? (ArrayNode) parameters.path("TagSpecifications").deepCopy() : ((ObjectNode) parameters).arrayNode();
+        if (parameters
+                .at("/TargetCapacitySpecification/DefaultTargetCapacityType")
+                .asString("")
+                .equals("spot")) types.add("spot-instances-request");
+        ArrayNode tags = parameters.path("TagSpecifications").isArray()
+                ? (ArrayNode) parameters.path("TagSpecifications").deepCopy()
+                : ((ObjectNode) parameters).arrayNode();
         templates.forEach(template -> template.at("/data/TagSpecifications").forEach(tags::add));
         for (String type : types) launchActions(type).forEach(action -> created(action, type, tags));
 
-        Pattern.compile("\"((?:lt|ami|snap|subnet|sg|cr|pg)-[0-9a-f]{8,})\"").matcher(parameters.path("LaunchTemplateConfigs").toString() + templates)
+        Pattern.compile("\"((?:lt|ami|snap|subnet|sg|cr|pg)-[0-9a-f]{8,})\"")
+                .matcher(parameters.path("LaunchTemplateConfigs").toString() + templates)
                 .results()
                 .map(match -> match.group(1))
                 .distinct()
                 .forEach(id -> launchActions(typeOf(id)).forEach(action -> existing(action, id, Map.of())));
-        templates.findValuesAsString("KeyName").forEach(name -> ask("ec2:RunInstances", arn("ec2", "key-pair/" + name), Map.of()));
-        templates.findValuesAsString("GroupName").forEach(name -> launchActions("placement-group").forEach(action -> ask("ec2:" + action, arn("ec2", "placement-group/" + name), Map.of())));
-        request.context().path("instanceProfiles").forEach(profile -> profile.path("roles").forEach(role -> pass(role.asString())));
-        templates.findValuesAsString("KmsKeyId").forEach(key -> useKey(key.startsWith("arn:") ? key : arn("kms", "key/" + key)));
+        templates
+                .findValuesAsString("KeyName")
+                .forEach(name -> ask("ec2:RunInstances", arn("ec2", "key-pair/" + name), Map.of()));
+        templates
+                .findValuesAsString("GroupName")
+                .forEach(name -> launchActions("placement-group")
+                        .forEach(action -> ask("ec2:" + action, arn("ec2", "placement-group/" + name), Map.of())));
+        request.context()
+                .path("instanceProfiles")
+                .forEach(profile -> profile.path("roles").forEach(role -> pass(role.asString())));
+        templates
+                .findValuesAsString("KmsKeyId")
+                .forEach(key -> useKey(key.startsWith("arn:") ? key : arn("kms", "key/" + key)));
         // A snapshot may have a key that the launch template does not name.
         if (!templates.findValues("SnapshotId").isEmpty()) useKey(arn("kms", "key/of-the-snapshot"));
     }
 
     private static List<String> launchActions(String type) {
-        return type.equals("fleet") ? List.of("CreateFleet") : FLEET_TYPES.contains(type) ? List.of("CreateFleet", "RunInstances") : List.of("RunInstances");
+        return type.equals("fleet")
+                ? List.of("CreateFleet")
+                : FLEET_TYPES.contains(type) ? List.of("CreateFleet", "RunInstances") : List.of("RunInstances");
     }
 
     private void useKey(String key) {
@@ -188,7 +296,8 @@ final class Accesses {
     }
 
     private void created(String action, String type, JsonNode specifications) {
-        Map<String, Object> tags = requestTags(specifications.valueStream()
+        Map<String, Object> tags = requestTags(specifications
+                .valueStream()
                 .filter(each -> each.path("ResourceType").asString().equals(type))
                 .flatMap(each -> each.path("Tags").valueStream())
                 .toList());
@@ -201,7 +310,10 @@ final class Accesses {
 
     private void existing(String action, String id, Map<String, Object> more) {
         var context = new TreeMap<>(more);
-        request.context().path("tags").path(id).forEachEntry((key, value) -> context.put("aws:ResourceTag/" + key, value.asString()));
+        request.context()
+                .path("tags")
+                .path(id)
+                .forEachEntry((key, value) -> context.put("aws:ResourceTag/" + key, value.asString()));
         ask("ec2:" + action, arn("ec2", typeOf(id) + "/" + id), context);
     }
 
@@ -214,7 +326,9 @@ final class Accesses {
         var keys = new TreeSet<String>();
         for (JsonNode tag : tags) {
             keys.add(tag.path("Key").asString());
-            context.put("aws:RequestTag/" + tag.path("Key").asString(), tag.path("Value").asString(""));
+            context.put(
+                    "aws:RequestTag/" + tag.path("Key").asString(),
+                    tag.path("Value").asString(""));
         }
         if (!keys.isEmpty()) context.put("aws:TagKeys", List.copyOf(keys));
         return context;

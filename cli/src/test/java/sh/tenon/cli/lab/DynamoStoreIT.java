@@ -1,24 +1,25 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.Lab;
-import sh.tenon.infra.dynamo.AuditQuery;
-import sh.tenon.infra.dynamo.AuditQueryBuilder;
-import sh.tenon.core.state.AuditRecord;
-import sh.tenon.infra.dynamo.AuditTrail;
-import org.junit.jupiter.api.BeforeEach;
-import sh.tenon.core.Digest;
-import java.time.Duration;
-import sh.tenon.infra.dynamo.DynamoStore;
-import java.time.Instant;
-import java.util.stream.IntStream;
-import java.util.List;
-import sh.tenon.core.state.PodRef;
-import sh.tenon.core.port.Store;
-import org.junit.jupiter.api.Test;
-import java.util.UUID;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.cli.contract.StoreContract;
+import sh.tenon.core.Digest;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PodRef;
+import sh.tenon.infra.dynamo.AuditQuery;
+import sh.tenon.infra.dynamo.AuditQueryBuilder;
+import sh.tenon.infra.dynamo.AuditTrail;
+import sh.tenon.infra.dynamo.DynamoStore;
+import sh.tenon.lab.local.Lab;
 
 /** The store's contract, and the trail's queries, on the emulator's DynamoDB. Each test has a cluster of its own. */
 @ExtendWith(SharedLab.class)
@@ -53,7 +54,9 @@ class DynamoStoreIT extends StoreContract {
                         .id(Digest.of("id" + n, 32))
                         .at(start.plusSeconds(n))
                         .pools(List.of("default"))
-                        .pods(IntStream.range(0, n % 40 == 0 ? 2000 : 0).mapToObj(pod -> new PodRef("shop/web-" + n + "x" + pod, "shop/web", null)).toList())
+                        .pods(IntStream.range(0, n % 40 == 0 ? 2000 : 0)
+                                .mapToObj(pod -> new PodRef("shop/web-" + n + "x" + pod, "shop/web", null))
+                                .toList())
                         .build())
                 .toList();
         store.commit(List.of(), records.subList(0, 60), null);
@@ -61,6 +64,8 @@ class DynamoStoreIT extends StoreContract {
 
         assertThat(trail.find(ALL.withPod("shop/web-40x1999"))).containsExactly(records.get(40));
         assertThat(trail.find(ALL.withPool("default"))).containsExactlyElementsOf(records);
-        assertThat(trail.find(ALL.withUntil(start.plusSeconds(50)).withNewestFirst(true)).limit(2)).containsExactly(records.get(49), records.get(48));
+        assertThat(trail.find(ALL.withUntil(start.plusSeconds(50)).withNewestFirst(true))
+                        .limit(2))
+                .containsExactly(records.get(49), records.get(48));
     }
 }

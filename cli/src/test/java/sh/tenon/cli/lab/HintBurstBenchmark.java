@@ -1,15 +1,14 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.Lab;
-import sh.tenon.lab.local.LabFunction;
-import sh.tenon.lab.local.Await;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabFunction;
 
 /** How many passes 10,000 hints cause. They go straight to the function, since the API's throttle would drop most. */
 @ExtendWith(SharedLab.class)
@@ -24,7 +23,8 @@ class HintBurstBenchmark {
         long before = passes(lab);
 
         Instant start = Instant.now();
-        for (int call = 0; call < 10_000; call++) assertThat(lab.functions().invoke(LabFunction.WEBHOOK, event)).contains("\"statusCode\":200");
+        for (int call = 0; call < 10_000; call++)
+            assertThat(lab.functions().invoke(LabFunction.WEBHOOK, event)).contains("\"statusCode\":200");
         Duration took = Duration.between(start, Instant.now());
         Await.until("the last of the passes", () -> !lab.functions().busy(Duration.ofSeconds(10)));
 
@@ -33,6 +33,10 @@ class HintBurstBenchmark {
     }
 
     private static long passes(Lab lab) {
-        return lab.functions().log(LabFunction.RECONCILER).lines().filter(line -> line.contains("\"message\":\"pass\"")).count();
+        return lab.functions()
+                .log(LabFunction.RECONCILER)
+                .lines()
+                .filter(line -> line.contains("\"message\":\"pass\""))
+                .count();
     }
 }

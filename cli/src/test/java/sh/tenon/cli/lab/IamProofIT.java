@@ -1,20 +1,21 @@
 package sh.tenon.cli.lab;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.lab.local.AwsRequest;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabFunction;
-import java.util.ArrayList;
-import java.util.function.Function;
-import java.time.Instant;
 import tools.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.extension.ExtendWith;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Every request that a function made in this run of the lab, put to the templates' policies. It runs last. */
@@ -36,29 +37,47 @@ class IamProofIT {
             "iam:CreateServiceLinkedRole", "EC2 makes its spot role at an account's first spot launch");
 
     private static Policies policies(Lab lab) {
-        return new Policies(lab.aws().resources(lab.stackName()), lab.aws().resources(lab.stackName() + "-cluster-lab"));
+        return new Policies(
+                lab.aws().resources(lab.stackName()), lab.aws().resources(lab.stackName() + "-cluster-lab"));
     }
 
     @Test
     void everyRequestIsAllowedAndEveryGrantIsUsed(Lab lab) {
         new IamTour(lab).run(rolesNamedSoFar(lab));
-        List<AwsRequest> requests = lab.aws().allRequests().stream().filter(request -> request.caller().endsWith("Function")).toList();
+        List<AwsRequest> requests = lab.aws().allRequests().stream()
+                .filter(request -> request.caller().endsWith("Function"))
+                .toList();
         Policies policies = policies(lab);
 
-        Map<Access, Policies.Verdict> verdicts = policies.evaluate(requests.stream().flatMap(request -> Accesses.of(request).stream()).toList());
+        Map<Access, Policies.Verdict> verdicts = policies.evaluate(requests.stream()
+                .flatMap(request -> Accesses.of(request).stream())
+                .toList());
 
-        System.out.printf("IAM proof: %d requests, %d distinct accesses, %d grants%n", requests.size(), verdicts.size(), policies.grants().size());
-        assertThat(verdicts.entrySet()).filteredOn(entry -> !entry.getValue().result().equals("Allowed")).isEmpty();
+        System.out.printf(
+                "IAM proof: %d requests, %d distinct accesses, %d grants%n",
+                requests.size(), verdicts.size(), policies.grants().size());
+        assertThat(verdicts.entrySet())
+                .filteredOn(entry -> !entry.getValue().result().equals("Allowed"))
+                .isEmpty();
         assertThat(verdicts.keySet())
                 .as("an untagged launch template, a snapshot and a customer key are among them")
-                .anyMatch(access -> access.action().equals("ec2:RunInstances") && access.resource().contains(":launch-template/") && access.context().size() == 1)
+                .anyMatch(access -> access.action().equals("ec2:RunInstances")
+                        && access.resource().contains(":launch-template/")
+                        && access.context().size() == 1)
                 .anyMatch(access -> access.resource().contains(":snapshot/"))
                 .anyMatch(access -> access.action().equals("kms:CreateGrant"));
         List<Policies.Grant> unused = policies.grants().stream()
-                .filter(grant -> verdicts.entrySet().stream().noneMatch(entry -> grant.usedBy(entry.getKey(), entry.getValue())))
+                .filter(grant ->
+                        verdicts.entrySet().stream().noneMatch(entry -> grant.usedBy(entry.getKey(), entry.getValue())))
                 .toList();
-        assertThat(unused).as("granted, never used, and with no reason given").filteredOn(grant -> !USED_UNSEEN.containsKey(grant.action())).isEmpty();
-        assertThat(unused).as("each reason is for a grant that needs one").map(Policies.Grant::action).containsAll(USED_UNSEEN.keySet());
+        assertThat(unused)
+                .as("granted, never used, and with no reason given")
+                .filteredOn(grant -> !USED_UNSEEN.containsKey(grant.action()))
+                .isEmpty();
+        assertThat(unused)
+                .as("each reason is for a grant that needs one")
+                .map(Policies.Grant::action)
+                .containsAll(USED_UNSEEN.keySet());
     }
 
     @Test
@@ -67,7 +86,8 @@ class IamProofIT {
         String ours = "{'tags': {'i-1': {'tenon.sh/stack': '%s'}}}".formatted(lab.stackName());
         String theirs = "{'tags': {'i-1': {'tenon.sh/stack': 'other'}, 'lt-1': {'team': 'a'}}}";
         String terminate = "{'InstanceIds': ['i-1']}";
-        String claim = "{'Resources': ['i-1'], 'Tags': [{'Key': 'tenon.sh/stack', 'Value': '%s'}]}".formatted(lab.stackName());
+        String claim =
+                "{'Resources': ['i-1'], 'Tags': [{'Key': 'tenon.sh/stack', 'Value': '%s'}]}".formatted(lab.stackName());
         String name = "{'Resources': ['i-1'], 'Tags': [{'Key': 'Name', 'Value': 'a'}]}";
         UnaryOperator<String> row = key -> "{'TableName': '%s', 'Key': {'pk': {'S': '%s'}}}".formatted(table, key);
         List<Access> allowed = List.of(
@@ -89,29 +109,61 @@ class IamProofIT {
                 access(RECONCILER, "dynamodb:DeleteItem", row.apply("audit#lab#0"), "{}"),
                 access(ROUTER, "ec2:TerminateInstances", terminate, ours),
                 access(ROUTER, "dynamodb:UpdateItem", row.apply("lease#lab"), "{}"),
-                access(WEBHOOK, "dynamodb:Query", "{'TableName': '%s', 'KeyConditionExpression': 'pk = :a', 'ExpressionAttributeValues': {':a': {'S': 'state#lab'}}}".formatted(table), "{}"),
-                access(WEBHOOK, "sqs:SendMessage", "{'QueueUrl': '%s'}".formatted(lab.outputs().get("EventQueueUrl")), "{}"),
+                access(
+                        WEBHOOK,
+                        "dynamodb:Query",
+                        "{'TableName': '%s', 'KeyConditionExpression': 'pk = :a', 'ExpressionAttributeValues': {':a': {'S': 'state#lab'}}}"
+                                .formatted(table),
+                        "{}"),
+                access(
+                        WEBHOOK,
+                        "sqs:SendMessage",
+                        "{'QueueUrl': '%s'}".formatted(lab.outputs().get("EventQueueUrl")),
+                        "{}"),
                 access(CATALOG, "dynamodb:PutItem", row.apply("state#lab"), "{}"),
                 access(Policies.READER, "dynamodb:PutItem", row.apply("state#lab"), "{}"),
                 access(Policies.READER, "dynamodb:GetItem", row.apply("webhook"), "{}"),
                 access(RECONCILER, "events:PutEvents", "{'Entries': [{'Source': 'aws.ec2'}]}", "{}"),
-                new Access(RECONCILER, "kms:Decrypt", "arn:aws:kms:us-east-1:" + Accesses.ACCOUNT + ":key/a", Map.of())));
+                new Access(
+                        RECONCILER, "kms:Decrypt", "arn:aws:kms:us-east-1:" + Accesses.ACCOUNT + ":key/a", Map.of())));
         for (String role : List.of("admin", "tenon/other/node")) {
-            denied.add(new Access(RECONCILER, "iam:PassRole", "arn:aws:iam::" + Accesses.ACCOUNT + ":role/" + role, Map.of("iam:PassedToService", "ec2.amazonaws.com")));
+            denied.add(new Access(
+                    RECONCILER,
+                    "iam:PassRole",
+                    "arn:aws:iam::" + Accesses.ACCOUNT + ":role/" + role,
+                    Map.of("iam:PassedToService", "ec2.amazonaws.com")));
         }
-        denied.add(new Access(RECONCILER, "iam:PassRole", lab.aws().iam().getRole(request -> request.roleName("lab-node")).role().arn(), Map.of("iam:PassedToService", "lambda.amazonaws.com")));
+        denied.add(new Access(
+                RECONCILER,
+                "iam:PassRole",
+                lab.aws()
+                        .iam()
+                        .getRole(request -> request.roleName("lab-node"))
+                        .role()
+                        .arn(),
+                Map.of("iam:PassedToService", "lambda.amazonaws.com")));
 
-        Map<Access, Policies.Verdict> verdicts = policies(lab).evaluate(Stream.concat(allowed.stream(), denied.stream()).toList());
+        Map<Access, Policies.Verdict> verdicts = policies(lab)
+                .evaluate(Stream.concat(allowed.stream(), denied.stream()).toList());
 
-        assertThat(allowed).allSatisfy(access -> assertThat(verdicts.get(access).result()).as("%s", access).isEqualTo("Allowed"));
-        assertThat(denied).allSatisfy(access -> assertThat(verdicts.get(access).result()).as("%s", access).endsWith("licitlyDenied"));
+        assertThat(allowed)
+                .allSatisfy(access -> assertThat(verdicts.get(access).result())
+                        .as("%s", access)
+                        .isEqualTo("Allowed"));
+        assertThat(denied)
+                .allSatisfy(access -> assertThat(verdicts.get(access).result())
+                        .as("%s", access)
+                        .endsWith("licitlyDenied"));
     }
 
     /** The first question that such a request puts to IAM. */
     private static Access access(String caller, String action, String parameters, String context) {
         Function<String, JsonNode> json = text -> JsonMapper.shared().readTree(text.replace('\'', '"'));
         String[] name = action.split(":");
-        return Accesses.of(new AwsRequest(Instant.EPOCH, caller, name[0], name[1], json.apply(parameters), json.apply(context), "")).iterator().next();
+        return Accesses.of(new AwsRequest(
+                        Instant.EPOCH, caller, name[0], name[1], json.apply(parameters), json.apply(context), ""))
+                .iterator()
+                .next();
     }
 
     /** A reset undoes a test's {@code connect --pass-role}, while its requests stay on record. */
@@ -120,7 +172,8 @@ class IamProofIT {
                 .filter(request -> request.service().equals("cloudformation"))
                 .flatMap(request -> request.parameters().path("Parameters").valueStream())
                 .filter(parameter -> parameter.path("ParameterKey").asString().equals("PassRoleArns"))
-                .flatMap(parameter -> Stream.of(parameter.path("ParameterValue").asString("").split(",")))
+                .flatMap(parameter ->
+                        Stream.of(parameter.path("ParameterValue").asString("").split(",")))
                 .filter(role -> !role.isEmpty())
                 .toList();
     }

@@ -1,22 +1,23 @@
 package sh.tenon.cli.lab;
 
-import java.util.concurrent.TimeUnit;
-import sh.tenon.lab.local.AwsRequest;
-import sh.tenon.lab.local.Lab;
-import sh.tenon.lab.local.LabFunction;
-import sh.tenon.lab.local.Await;
-import java.util.stream.Collectors;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
-import tools.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import java.util.function.ToDoubleFunction;
-import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.AwsRequest;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabFunction;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -41,13 +42,17 @@ class IdleBillBenchmark {
     @Test
     void aMonthOfIdling(Lab lab) throws InterruptedException {
         int minutes = Integer.getInteger("tenon.idle.minutes", 60);
-        lab.cluster().apply(Samples.nodeClass("default") + Samples.pool("default", "") + Samples.deployment("web", 1, "1", "1Gi"));
+        lab.cluster()
+                .apply(Samples.nodeClass("default")
+                        + Samples.pool("default", "")
+                        + Samples.deployment("web", 1, "1", "1Gi"));
         lab.cluster().awaitRunning("default", 1);
         Await.until("the launch's wake-ups to end", () -> !lab.functions().busy(Duration.ofMinutes(1)));
         lab.schedules(false);
         int firstRequest = lab.aws().requests().size();
         int firstByte = lab.functions().log(LabFunction.RECONCILER).length();
-        Map<LabFunction, Integer> before = Stream.of(LabFunction.values()).collect(Collectors.toMap(function -> function, lab.functions()::invocations));
+        Map<LabFunction, Integer> before = Stream.of(LabFunction.values())
+                .collect(Collectors.toMap(function -> function, lab.functions()::invocations));
 
         for (int minute = 0; minute < minutes; minute++) {
             lab.tick();
@@ -55,26 +60,65 @@ class IdleBillBenchmark {
         }
 
         double scale = 60.0 / minutes;
-        List<AwsRequest> requests = lab.aws().requests().stream().skip(firstRequest).filter(request -> request.caller().endsWith("Function")).toList();
+        List<AwsRequest> requests = lab.aws().requests().stream()
+                .skip(firstRequest)
+                .filter(request -> request.caller().endsWith("Function"))
+                .toList();
         String log = lab.functions().log(LabFunction.RECONCILER).substring(firstByte);
-        ToDoubleFunction<LabFunction> calls = function -> scale * (lab.functions().invocations(function) - before.get(function));
-        double passSeconds = scale * log.lines().filter(line -> line.startsWith("{")).mapToLong(line -> JsonMapper.shared().readTree(line).path("millis").asLong(0)).sum() / 1e3;
+        ToDoubleFunction<LabFunction> calls =
+                function -> scale * (lab.functions().invocations(function) - before.get(function));
+        double passSeconds = scale
+                * log.lines()
+                        .filter(line -> line.startsWith("{"))
+                        .mapToLong(line -> JsonMapper.shared()
+                                .readTree(line)
+                                .path("millis")
+                                .asLong(0))
+                        .sum()
+                / 1e3;
         double reconciler = calls.applyAsDouble(LabFunction.RECONCILER);
         double others = calls.applyAsDouble(LabFunction.ROUTER) + calls.applyAsDouble(LabFunction.WEBHOOK);
         JsonNode resources = lab.aws().resources(lab.stackName());
-        double gigabytes = resources.at("/ReconcilerFunction/Properties/MemorySize").asInt() / 1024.0;
+        double gigabytes =
+                resources.at("/ReconcilerFunction/Properties/MemorySize").asInt() / 1024.0;
         long alarms = Stream.of(resources, lab.aws().resources(lab.stackName() + "-cluster-lab"))
                 .flatMap(JsonNode::valueStream)
                 .filter(resource -> resource.path("Type").asString().equals("AWS::CloudWatch::Alarm"))
                 .count();
-        int metrics = JsonMapper.shared().readTree(log.lines().filter(line -> line.contains("_aws")).findFirst().orElseThrow()).at("/_aws/CloudWatchMetrics/0/Metrics").size();
+        int metrics = JsonMapper.shared()
+                .readTree(log.lines()
+                        .filter(line -> line.contains("_aws"))
+                        .findFirst()
+                        .orElseThrow())
+                .at("/_aws/CloudWatchMetrics/0/Metrics")
+                .size();
 
-        System.out.println("Requests an hour: " + requests.stream().collect(Collectors.groupingBy(AwsRequest::action, TreeMap::new, Collectors.summingDouble(request -> scale))));
+        System.out.println("Requests an hour: "
+                + requests.stream()
+                        .collect(Collectors.groupingBy(
+                                AwsRequest::action, TreeMap::new, Collectors.summingDouble(request -> scale))));
         hourly("Lambda invocations", reconciler + others + 1, 0.20e-6);
-        hourly("Lambda GB-seconds", gigabytes * (passSeconds + reconciler * SECONDS_A_CALL) + others * SECONDS_A_CALL + SECONDS_A_REFRESH, PER_GB_SECOND);
+        hourly(
+                "Lambda GB-seconds",
+                gigabytes * (passSeconds + reconciler * SECONDS_A_CALL) + others * SECONDS_A_CALL + SECONDS_A_REFRESH,
+                PER_GB_SECOND);
         hourly("SQS requests, polls included", 2 * POLLS_AN_HOUR + 3 * (reconciler + others), 0.50e-6);
-        hourly("DynamoDB write units", scale * requests.stream().mapToDouble(IdleBillBenchmark::writeUnits).sum() + 150, 0.625e-6);
-        hourly("DynamoDB read units", scale * requests.stream().mapToDouble(IdleBillBenchmark::readUnits).sum() + 40, 0.125e-6);
+        hourly(
+                "DynamoDB write units",
+                scale
+                                * requests.stream()
+                                        .mapToDouble(IdleBillBenchmark::writeUnits)
+                                        .sum()
+                        + 150,
+                0.625e-6);
+        hourly(
+                "DynamoDB read units",
+                scale
+                                * requests.stream()
+                                        .mapToDouble(IdleBillBenchmark::readUnits)
+                                        .sum()
+                        + 40,
+                0.125e-6);
         hourly("Log kilobytes", (scale * log.length() + PLATFORM_LOG_BYTES * (reconciler + others + 1)) / 1e3, 0.53e-6);
         line("Metrics", metrics, metrics * 0.30);
         line("Alarms", (double) alarms, (double) alarms * 0.10);
@@ -86,7 +130,13 @@ class IdleBillBenchmark {
     private static double writeUnits(AwsRequest request) {
         ToDoubleFunction<JsonNode> units = write -> Math.ceil(write.toString().length() / 1024.0);
         return switch (request.action()) {
-            case "TransactWriteItems" -> 2 * request.parameters().path("TransactItems").valueStream().mapToDouble(units).sum();
+            case "TransactWriteItems" ->
+                2
+                        * request.parameters()
+                                .path("TransactItems")
+                                .valueStream()
+                                .mapToDouble(units)
+                                .sum();
             case "PutItem", "UpdateItem", "BatchWriteItem" -> units.applyAsDouble(request.parameters());
             default -> 0;
         };

@@ -1,10 +1,11 @@
 package sh.tenon.cli.lab;
 
-import java.nio.file.Files;
 import java.io.IOException;
-import tools.jackson.databind.JsonNode;
-import sh.tenon.lab.local.Lab;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import sh.tenon.lab.local.Lab;
+import tools.jackson.databind.JsonNode;
+
 /** Events to hand a function directly. */
 final class Payloads {
     private Payloads() {}
@@ -23,7 +24,11 @@ final class Payloads {
     }
 
     static String webhookSecret(Lab lab) {
-        JsonNode configuration = lab.cluster().api().get("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/tenon");
-        return configuration.requiredAt("/webhooks/0/clientConfig/url").asString().replaceAll(".*/", "");
+        JsonNode configuration =
+                lab.cluster().api().get("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/tenon");
+        return configuration
+                .requiredAt("/webhooks/0/clientConfig/url")
+                .asString()
+                .replaceAll(".*/", "");
     }
 }

@@ -1,17 +1,17 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.LabFunction;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
-import tools.jackson.databind.JsonNode;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import sh.tenon.lab.local.Tools;
 import java.util.TreeMap;
+import java.util.stream.Stream;
+import sh.tenon.lab.local.LabFunction;
+import sh.tenon.lab.local.Tools;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -28,7 +28,9 @@ final class Policies {
     /** One action, or pattern of actions, in one statement. */
     record Grant(String caller, String statement, String action) {
         boolean usedBy(Access access, Verdict verdict) {
-            return caller.equals(access.caller()) && verdict.allowedBy().contains(statement) && access.action().matches(action.replace("*", ".*"));
+            return caller.equals(access.caller())
+                    && verdict.allowedBy().contains(statement)
+                    && access.action().matches(action.replace("*", ".*"));
         }
     }
 
@@ -36,16 +38,25 @@ final class Policies {
 
     /** @param stacks the resources of the stack, and then of per-cluster stacks */
     Policies(JsonNode... stacks) {
-        List<JsonNode> resources = Stream.of(stacks).flatMap(JsonNode::valueStream).toList();
+        List<JsonNode> resources =
+                Stream.of(stacks).flatMap(JsonNode::valueStream).toList();
         for (LabFunction function : LabFunction.values()) {
             JsonNode roleArn = stacks[0].required(function.logicalId()).at("/Properties/Role");
-            JsonNode role = resources.stream().filter(each -> each.at("/Attributes/Arn").equals(roleArn)).findFirst().orElseThrow();
+            JsonNode role = resources.stream()
+                    .filter(each -> each.at("/Attributes/Arn").equals(roleArn))
+                    .findFirst()
+                    .orElseThrow();
             var documents = new ArrayList<>(role.at("/Properties/Policies").findValues("PolicyDocument"));
             for (JsonNode managed : role.at("/Properties/ManagedPolicyArns")) {
-                documents.add(resources.stream().filter(each -> each.path("PhysicalId").equals(managed)).findFirst().orElseThrow().at("/Properties/PolicyDocument"));
+                documents.add(resources.stream()
+                        .filter(each -> each.path("PhysicalId").equals(managed))
+                        .findFirst()
+                        .orElseThrow()
+                        .at("/Properties/PolicyDocument"));
             }
             resources.stream()
-                    .filter(each -> each.at("/Properties/Roles").valueStream().anyMatch(role.path("PhysicalId")::equals))
+                    .filter(each ->
+                            each.at("/Properties/Roles").valueStream().anyMatch(role.path("PhysicalId")::equals))
                     .forEach(each -> documents.add(each.at("/Properties/PolicyDocument")));
             byCaller.put(function.logicalId(), documents);
         }
@@ -55,8 +66,12 @@ final class Policies {
     Map<Access, Verdict> evaluate(Collection<Access> accesses) {
         Path evaluator = NeedsTools.orSkip(() -> Tools.npm("@cloud-copilot/iam-simulate", "0.1.173"));
         List<Access> distinct = List.copyOf(new LinkedHashSet<>(accesses));
-        String input = JsonMapper.shared().writeValueAsString(Map.of("account", Accesses.ACCOUNT, "policies", byCaller, "accesses", distinct));
-        Verdict[] verdicts = JsonMapper.shared().readValue(Shell.run(Map.of(), input, Tools.node(), Shell.script("evaluate.cjs"), evaluator), Verdict[].class);
+        String input = JsonMapper.shared()
+                .writeValueAsString(Map.of("account", Accesses.ACCOUNT, "policies", byCaller, "accesses", distinct));
+        Verdict[] verdicts = JsonMapper.shared()
+                .readValue(
+                        Shell.run(Map.of(), input, Tools.node(), Shell.script("evaluate.cjs"), evaluator),
+                        Verdict[].class);
         var byAccess = new LinkedHashMap<Access, Verdict>();
         for (int n = 0; n < distinct.size(); n++) byAccess.put(distinct.get(n), verdicts[n]);
         return byAccess;

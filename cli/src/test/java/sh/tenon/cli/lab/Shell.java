@@ -1,14 +1,16 @@
 package sh.tenon.cli.lab;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.Map;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import java.io.UncheckedIOException;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /** Runs a test tool to its end. */
 final class Shell {
     private Shell() {}
@@ -18,7 +20,10 @@ final class Shell {
         try {
             Path errors = Files.createTempFile("tenon-tool", ".err");
             try {
-                var builder = new ProcessBuilder(Stream.of(command).map(String::valueOf).toList()).directory(SharedLab.HOME.toFile()).redirectError(errors.toFile());
+                var builder = new ProcessBuilder(
+                                Stream.of(command).map(String::valueOf).toList())
+                        .directory(SharedLab.HOME.toFile())
+                        .redirectError(errors.toFile());
                 builder.environment().putAll(environment);
                 Process process = builder.start();
                 try (OutputStream in = process.getOutputStream()) {
@@ -26,7 +31,9 @@ final class Shell {
                 }
                 String out = new String(process.getInputStream().readAllBytes(), UTF_8);
                 int status = process.onExit().join().exitValue();
-                assertThat(status).as("%s printed:%n%s%s", builder.command(), out, Files.readString(errors)).isZero();
+                assertThat(status)
+                        .as("%s printed:%n%s%s", builder.command(), out, Files.readString(errors))
+                        .isZero();
                 return out;
             } finally {
                 Files.delete(errors);

@@ -1,14 +1,15 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.Await;
-import java.util.function.Consumer;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
 import java.time.Instant;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabFunction;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * A function's first call with and without priming, and a warm one, under AWS's runtime interface client. The hooks fire
@@ -23,13 +24,21 @@ class SnapStartBenchmark {
     @Test
     void theReconcilersFirstLaunch(Lab lab) {
         lab.functions().webhookReachable(false);
-        lab.cluster().apply(Samples.nodeClass("default") + Samples.pool("default", "disruption: {consolidateAfter: Never}"));
+        lab.cluster()
+                .apply(Samples.nodeClass("default") + Samples.pool("default", "disruption: {consolidateAfter: Never}"));
         String pass = Payloads.sample("reconciler-pass").replace("true", "false");
         compare(lab, LabFunction.RECONCILER, timings -> {
             lab.cluster().apply(Samples.deployment("lone" + pods++, 1, "1500m", "1Gi"));
             Await.until("a pending pod", () -> !lab.cluster().pendingPods().isEmpty());
-            Await.holds("it is past any batching", Duration.ofSeconds(2), () -> lab.aws().instances().size() < pods);
-            time(lab, LabFunction.RECONCILER, pass.replace("2026-01-27T01:43:21.250Z", Instant.now().toString()), timings);
+            Await.holds(
+                    "it is past any batching",
+                    Duration.ofSeconds(2),
+                    () -> lab.aws().instances().size() < pods);
+            time(
+                    lab,
+                    LabFunction.RECONCILER,
+                    pass.replace("2026-01-27T01:43:21.250Z", Instant.now().toString()),
+                    timings);
             assertThat(lab.aws().instances()).hasSize(pods);
             lab.cluster().awaitRunning("default", pods);
             Await.until("the launch's wake-ups to end", () -> !lab.functions().busy(Duration.ofSeconds(10)));
@@ -38,7 +47,10 @@ class SnapStartBenchmark {
 
     @Test
     void theRoutersFirstNotice(Lab lab) {
-        compare(lab, LabFunction.ROUTER, timings -> time(lab, LabFunction.ROUTER, Payloads.sample("router-state-change"), timings));
+        compare(
+                lab,
+                LabFunction.ROUTER,
+                timings -> time(lab, LabFunction.ROUTER, Payloads.sample("router-state-change"), timings));
     }
 
     @Test
@@ -47,7 +59,10 @@ class SnapStartBenchmark {
         lab.functions().pause(LabFunction.RECONCILER);
         compare(lab, LabFunction.WEBHOOK, timings -> {
             int queued = lab.aws().requests("SendMessage").size();
-            Await.holds("the last hint's slot closes", Duration.ofMillis(300), () -> lab.aws().requests("SendMessage").size() == queued);
+            Await.holds(
+                    "the last hint's slot closes",
+                    Duration.ofMillis(300),
+                    () -> lab.aws().requests("SendMessage").size() == queued);
             time(lab, LabFunction.WEBHOOK, hint, timings);
         });
     }

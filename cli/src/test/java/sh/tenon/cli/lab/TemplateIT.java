@@ -1,31 +1,34 @@
 package sh.tenon.cli.lab;
 
-import org.junit.jupiter.api.BeforeAll;
-import java.nio.file.Files;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
-import tools.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import java.util.Set;
-import sh.tenon.infra.stack.StackResources;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import sh.tenon.lab.local.Tools;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.infra.manifest.Yaml;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.io.TempDir;
+import sh.tenon.infra.stack.StackResources;
+import sh.tenon.lab.local.Tools;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The templates, as the real SAM CLI builds, checks and transforms them. */
 class TemplateIT {
     private static final String CLUSTER_TEMPLATE = "infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml";
-    private static final List<String> FUNCTIONS = List.of("WebhookFunction", "RouterFunction", "ReconcilerFunction", "CatalogFunction");
-    private static final Map<String, String> CONSUMERS = Map.of("RouterFunction", "EventQueue", "ReconcilerFunction", "WorkQueue");
+    private static final List<String> FUNCTIONS =
+            List.of("WebhookFunction", "RouterFunction", "ReconcilerFunction", "CatalogFunction");
+    private static final Map<String, String> CONSUMERS =
+            Map.of("RouterFunction", "EventQueue", "ReconcilerFunction", "WorkQueue");
 
     private static Path bin;
     private static Map<String, String> environment;
@@ -35,9 +38,14 @@ class TemplateIT {
     static void transform(@TempDir Path settings) throws IOException {
         bin = NeedsTools.orSkip(Tools::sam);
         // Or SAM asks the internet for a newer version of itself.
-        Files.writeString(settings.resolve("metadata.json"), "{\"lastVersionCheck\": " + Instant.now().getEpochSecond() + "}");
-        environment = Map.of("__SAM_CLI_APP_DIR", settings.toString(), "SAM_CLI_TELEMETRY", "0", "AWS_DEFAULT_REGION", "us-east-1");
-        template = JsonMapper.shared().readTree(Shell.run(environment, "", bin.resolve("python"), Shell.script("transform.py"), "template.yaml"));
+        Files.writeString(
+                settings.resolve("metadata.json"),
+                "{\"lastVersionCheck\": " + Instant.now().getEpochSecond() + "}");
+        environment = Map.of(
+                "__SAM_CLI_APP_DIR", settings.toString(), "SAM_CLI_TELEMETRY", "0", "AWS_DEFAULT_REGION", "us-east-1");
+        template = JsonMapper.shared()
+                .readTree(Shell.run(
+                        environment, "", bin.resolve("python"), Shell.script("transform.py"), "template.yaml"));
     }
 
     private static JsonNode properties(String id) {
@@ -45,11 +53,17 @@ class TemplateIT {
     }
 
     private static List<JsonNode> all(String type) {
-        return template.path("Resources").valueStream().filter(resource -> resource.path("Type").asString().equals(type)).map(resource -> resource.path("Properties")).toList();
+        return template.path("Resources")
+                .valueStream()
+                .filter(resource -> resource.path("Type").asString().equals(type))
+                .map(resource -> resource.path("Properties"))
+                .toList();
     }
 
     private static JsonNode only(String type, String mentioning) {
-        List<JsonNode> found = all(type).stream().filter(resource -> resource.toString().contains(mentioning)).toList();
+        List<JsonNode> found = all(type).stream()
+                .filter(resource -> resource.toString().contains(mentioning))
+                .toList();
         assertThat(found).as("%s of %s", type, mentioning).hasSize(1);
         return found.get(0);
     }
@@ -57,7 +71,8 @@ class TemplateIT {
     @ParameterizedTest
     @ValueSource(strings = {"template.yaml", CLUSTER_TEMPLATE})
     void passesTheLinter(String file) {
-        assertThat(Shell.run(environment, "", bin.resolve("sam"), "validate", "--lint", "--template", file)).contains("is a valid");
+        assertThat(Shell.run(environment, "", bin.resolve("sam"), "validate", "--lint", "--template", file))
+                .contains("is a valid");
     }
 
     @Test
@@ -67,7 +82,9 @@ class TemplateIT {
 
         Shell.run(environment, "", bin.resolve("sam"), "build", "--build-dir", build);
 
-        assertThat(Files.getAttribute(packaged, "unix:ctime")).as("what Maven has just packaged is not built again").isEqualTo(before);
+        assertThat(Files.getAttribute(packaged, "unix:ctime"))
+                .as("what Maven has just packaged is not built again")
+                .isEqualTo(before);
         for (String function : FUNCTIONS) {
             Path lib = build.resolve(function).resolve("lib");
             assertThat(lib.resolve(packaged.getFileName())).hasSameBinaryContentAs(packaged);
@@ -81,10 +98,21 @@ class TemplateIT {
     void everyCallerReachesASnapStartAlias() {
         for (String function : FUNCTIONS) {
             assertThat(properties(function).at("/SnapStart/ApplyOn").asString()).isEqualTo("PublishedVersions");
-            assertThat(only("AWS::Lambda::Alias", function).path("FunctionVersion").toString()).contains(function + "Version");
+            assertThat(only("AWS::Lambda::Alias", function)
+                            .path("FunctionVersion")
+                            .toString())
+                    .contains(function + "Version");
         }
-        Stream<JsonNode> callers = Stream.of("AWS::Lambda::EventSourceMapping", "AWS::Events::Rule", "AWS::ApiGatewayV2::Api", "AWS::Lambda::Permission").flatMap(type -> all(type).stream());
-        assertThat(callers.flatMap(caller -> Pattern.compile("(?:Webhook|Router|Reconciler|Catalog)Function(?:Aliaslive)?\\b").matcher(caller.toString()).results()))
+        Stream<JsonNode> callers = Stream.of(
+                        "AWS::Lambda::EventSourceMapping",
+                        "AWS::Events::Rule",
+                        "AWS::ApiGatewayV2::Api",
+                        "AWS::Lambda::Permission")
+                .flatMap(type -> all(type).stream());
+        assertThat(callers.flatMap(
+                        caller -> Pattern.compile("(?:Webhook|Router|Reconciler|Catalog)Function(?:Aliaslive)?\\b")
+                                .matcher(caller.toString())
+                                .results()))
                 .map(match -> match.group())
                 .isNotEmpty()
                 .allMatch(name -> name.endsWith("Aliaslive"));
@@ -93,11 +121,18 @@ class TemplateIT {
     @Test
     void changingOnlyAParameterPublishesAVersion() {
         Set<String> parameters = Set.copyOf(template.path("Parameters").propertyNames());
-        assertThat(properties("ReconcilerFunction").findValuesAsString("Ref")).contains("ReconcilerMemory", "SubnetIds");
+        assertThat(properties("ReconcilerFunction").findValuesAsString("Ref"))
+                .contains("ReconcilerMemory", "SubnetIds");
         for (String function : FUNCTIONS) {
-            List<String> used = properties(function).findValuesAsString("Ref").stream().filter(parameters::contains).toList();
+            List<String> used = properties(function).findValuesAsString("Ref").stream()
+                    .filter(parameters::contains)
+                    .toList();
 
-            assertThat(only("AWS::Lambda::Version", function).path("Description").findValuesAsString("Ref")).as(function).hasSameElementsAs(used);
+            assertThat(only("AWS::Lambda::Version", function)
+                            .path("Description")
+                            .findValuesAsString("Ref"))
+                    .as(function)
+                    .hasSameElementsAs(used);
         }
     }
 
@@ -106,16 +141,21 @@ class TemplateIT {
         for (String target : List.of("WebhookFunction", "ReconcilerFunction", "CatalogFunction", "\"EventQueue\"")) {
             assertThat(all("AWS::Events::Rule"))
                     .as(target)
-                    .anyMatch(rule -> rule.path("Targets").toString().contains(target) && rule.path("ScheduleExpression").asString("").matches("rate\\(1 (minute|hour|day)\\)"));
+                    .anyMatch(rule -> rule.path("Targets").toString().contains(target)
+                            && rule.path("ScheduleExpression").asString("").matches("rate\\(1 (minute|hour|day)\\)"));
         }
     }
 
     @Test
     void reservesNoConcurrencyAndThrottlesTheWebhookInstead() {
-        assertThat(template.toString()).doesNotContain("ReservedConcurrentExecutions", "ProvisionedConcurrency", "MaximumConcurrency");
+        assertThat(template.toString())
+                .doesNotContain("ReservedConcurrentExecutions", "ProvisionedConcurrency", "MaximumConcurrency");
         JsonNode stage = all("AWS::ApiGatewayV2::Stage").get(0);
-        assertThat(stage.at("/DefaultRouteSettings/ThrottlingRateLimit").asInt()).isBetween(1, 50);
-        assertThat(stage.has("AccessLogSettings")).as("an access log would hold the secret").isFalse();
+        assertThat(stage.at("/DefaultRouteSettings/ThrottlingRateLimit").asInt())
+                .isBetween(1, 50);
+        assertThat(stage.has("AccessLogSettings"))
+                .as("an access log would hold the secret")
+                .isFalse();
         assertThat(template.at("/Parameters/ReconcilerMemory/Default").asInt()).isLessThanOrEqualTo(3008);
     }
 
@@ -129,40 +169,70 @@ class TemplateIT {
             assertThat(mapping.has("MaximumBatchingWindowInSeconds")).isFalse();
             assertThat(mapping.path("FunctionResponseTypes").toString()).contains("ReportBatchItemFailures");
             assertThat(properties(queue).path("VisibilityTimeout").asInt()).isBetween(timeout + 1, timeout + 15);
-            assertThat(properties(queue).at("/RedrivePolicy/maxReceiveCount").asInt()).isGreaterThanOrEqualTo(5);
-            JsonNode deadLetters = properties(properties(queue).at("/RedrivePolicy/deadLetterTargetArn/Fn::GetAtt/0").asString());
-            assertThat(deadLetters.path("FifoQueue")).isEqualTo(properties(queue).path("FifoQueue"));
+            assertThat(properties(queue).at("/RedrivePolicy/maxReceiveCount").asInt())
+                    .isGreaterThanOrEqualTo(5);
+            JsonNode deadLetters = properties(properties(queue)
+                    .at("/RedrivePolicy/deadLetterTargetArn/Fn::GetAtt/0")
+                    .asString());
+            assertThat(deadLetters.path("FifoQueue"))
+                    .isEqualTo(properties(queue).path("FifoQueue"));
         });
     }
 
     @Test
     void eventBridgeMaySendForEveryRuleThatTargetsTheQueue() {
-        List<String> rules = template.path("Resources").propertyStream()
-                .filter(entry -> entry.getValue().at("/Properties/Targets").toString().contains("Queue\""))
+        List<String> rules = template.path("Resources")
+                .propertyStream()
+                .filter(entry ->
+                        entry.getValue().at("/Properties/Targets").toString().contains("Queue\""))
                 .map(Map.Entry::getKey)
                 .toList();
 
-        assertThat(rules).hasSize(4).allMatch(rule -> properties(rule).at("/Targets/0/Arn/Fn::GetAtt/0").asString().equals("EventQueue"));
+        assertThat(rules)
+                .hasSize(4)
+                .allMatch(rule -> properties(rule)
+                        .at("/Targets/0/Arn/Fn::GetAtt/0")
+                        .asString()
+                        .equals("EventQueue"));
         assertThat(properties("EventQueuePolicy").toString()).contains(rules).contains("events.amazonaws.com");
-        assertThat(properties("EventQueue").has("KmsMasterKeyId")).as("EventBridge cannot use AWS's own key").isFalse();
+        assertThat(properties("EventQueue").has("KmsMasterKeyId"))
+                .as("EventBridge cannot use AWS's own key")
+                .isFalse();
     }
 
     @Test
     void theTableOutlivesTheStackAndLogsDoNotLastForEver() {
         assertThat(template.at("/Resources/Table/DeletionPolicy").asString()).startsWith("Retain");
-        assertThat(properties("Table").has("TableName")).as("a name would block the next stack").isFalse();
-        assertThat(properties("Table").at("/PointInTimeRecoverySpecification/PointInTimeRecoveryEnabled").asBoolean()).isTrue();
-        assertThat(properties("Table").at("/TimeToLiveSpecification/AttributeName").asString()).isEqualTo("expiresAt");
+        assertThat(properties("Table").has("TableName"))
+                .as("a name would block the next stack")
+                .isFalse();
+        assertThat(properties("Table")
+                        .at("/PointInTimeRecoverySpecification/PointInTimeRecoveryEnabled")
+                        .asBoolean())
+                .isTrue();
+        assertThat(properties("Table")
+                        .at("/TimeToLiveSpecification/AttributeName")
+                        .asString())
+                .isEqualTo("expiresAt");
         for (String function : FUNCTIONS) {
-            assertThat(properties(properties(function).at("/LoggingConfig/LogGroup/Ref").asString()).has("RetentionInDays")).isTrue();
+            assertThat(properties(properties(function)
+                                    .at("/LoggingConfig/LogGroup/Ref")
+                                    .asString())
+                            .has("RetentionInDays"))
+                    .isTrue();
         }
     }
 
     @Test
     void theManualNamesEveryParameterAndOutput() throws IOException {
         String manual = Files.readString(SharedLab.HOME.resolve("docs/deploy.md"));
-        for (JsonNode each : List.of(template, Yaml.parse(StackResources.clusterTemplate().replaceAll("![A-Z]\\w+", "")).get(0))) {
-            assertThat(manual).contains(each.path("Parameters").propertyNames()).contains(each.path("Outputs").propertyNames());
+        for (JsonNode each : List.of(
+                template,
+                Yaml.parse(StackResources.clusterTemplate().replaceAll("![A-Z]\\w+", ""))
+                        .get(0))) {
+            assertThat(manual)
+                    .contains(each.path("Parameters").propertyNames())
+                    .contains(each.path("Outputs").propertyNames());
         }
     }
 }

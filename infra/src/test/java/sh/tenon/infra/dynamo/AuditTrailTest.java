@@ -32,7 +32,11 @@ class AuditTrailTest {
     /** Past the first few thousand, a record has only its kind and pool, which keeps a large trail quick to build. */
     private static AuditRecord record(int n, Instant at) {
         if (n >= 5000) {
-            return AuditRecord.about(List.of(), KINDS.get(n % KINDS.size()), "test", "").id(Integer.toHexString(n)).at(at).pools(List.of("pool-" + n % 7)).build();
+            return AuditRecord.about(List.of(), KINDS.get(n % KINDS.size()), "test", "")
+                    .id(Integer.toHexString(n))
+                    .at(at)
+                    .pools(List.of("pool-" + n % 7))
+                    .build();
         }
         return AuditRecord.about(List.of(), KINDS.get(n % KINDS.size()), "test", "record " + n)
                 .id(Digest.of("id" + n, 32))

@@ -87,7 +87,9 @@ final class MemoryDynamo implements DynamoDbClient {
     public synchronized BatchGetItemResponse batchGetItem(BatchGetItemRequest request) {
         requests++;
         KeysAndAttributes asked = request.requestItems().get("table");
-        assertThat(asked.keys().stream().map(key -> key.get("sk").s())).hasSizeBetween(1, 100).doesNotHaveDuplicates();
+        assertThat(asked.keys().stream().map(key -> key.get("sk").s()))
+                .hasSizeBetween(1, 100)
+                .doesNotHaveDuplicates();
         var found = new ArrayList<>(asked.keys().stream()
                 .limit(batchShare)
                 .map(key -> partition(key.get("pk")).get(key.get("sk").s()))

@@ -1,6 +1,5 @@
 package sh.tenon.infra.dynamo;
 
-import java.util.TreeMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.reflect.ParameterizedType;
@@ -11,6 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.state.AuditRecord;
@@ -36,9 +36,14 @@ final class Specimens {
         if (type instanceof ParameterizedType generic) {
             Stream.of(generic.getActualTypeArguments()).forEach(argument -> collect(argument, path, found));
         } else if (type instanceof Class<?> plain && plain.isEnum()) {
-            found.put(path, Stream.of(plain.getEnumConstants()).map(constant -> ((Enum<?>) constant).name()).toList());
+            found.put(
+                    path,
+                    Stream.of(plain.getEnumConstants())
+                            .map(constant -> ((Enum<?>) constant).name())
+                            .toList());
         } else if (type instanceof Class<?> plain && plain.isRecord()) {
-            Stream.of(plain.getRecordComponents()).forEach(part -> collect(part.getGenericType(), path + "." + part.getName(), found));
+            Stream.of(plain.getRecordComponents())
+                    .forEach(part -> collect(part.getGenericType(), path + "." + part.getName(), found));
         }
     }
 
