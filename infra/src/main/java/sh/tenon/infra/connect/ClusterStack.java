@@ -62,6 +62,10 @@ final class ClusterStack {
     /** Creates or updates it. Parameters that are not given keep their values. Returns its outputs. */
     Map<String, String> deploy(Map<String, String> given) {
         Optional<Stack> held = find();
+        if (held.isPresent() && NEVER_WORKED.contains(held.get().stackStatus())) {
+            delete();
+            held = Optional.empty();
+        }
         var values = new TreeMap<String, String>(held.map(Stacks::parameters).orElse(Map.of()));
         values.putAll(given);
         List<Parameter> parameters = values.entrySet().stream()
@@ -70,10 +74,6 @@ final class ClusterStack {
                         .parameterValue(entry.getValue())
                         .build())
                 .toList();
-        if (held.isPresent() && NEVER_WORKED.contains(held.get().stackStatus())) {
-            delete();
-            held = Optional.empty();
-        }
         if (held.isEmpty()) {
             progress.accept("Creating stack " + name);
             AwsCalls.call(

@@ -8,7 +8,6 @@ import java.util.function.Predicate;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Selector;
 import sh.tenon.infra.connect.Installed;
-import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.manifest.ClusterObjects;
 import tools.jackson.databind.JsonNode;
 
@@ -94,10 +93,6 @@ record BlockingWebhooks(
     }
 
     private static Selector selector(JsonNode json) {
-        return json.isMissingNode()
-                ? Selector.EVERYTHING
-                : ClusterObjects.podBudget(
-                                KubeApi.object().set("spec", KubeApi.object().set("selector", json)))
-                        .selector();
+        return json.isMissingNode() ? Selector.EVERYTHING : ClusterObjects.selector(json);
     }
 }

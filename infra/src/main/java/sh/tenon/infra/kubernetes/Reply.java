@@ -69,6 +69,7 @@ public record Reply(String call, int code, byte[] body) {
         String fix = message.contains("cannot") && message.contains("User \"tenon:")
                 ? ". Tenon's RBAC is missing or older than its code: run `tenon connect` again"
                 : "";
+        if (code == 401) fix = ". The role may have no access entry; `tenon connect` restores those of the functions";
         return new PortFailure(kind(), "Kubernetes %s: %d %s%s".formatted(call, code, message, fix));
     }
 

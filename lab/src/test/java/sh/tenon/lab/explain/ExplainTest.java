@@ -1,0 +1,205 @@
+package sh.tenon.lab.explain;
+
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.explain.Cause;
+import sh.tenon.core.explain.Explanation;
+import sh.tenon.core.explain.Overview;
+import sh.tenon.core.explain.Standing;
+import sh.tenon.core.explain.WhyNode;
+import sh.tenon.core.explain.WhyPod;
+import sh.tenon.core.fleet.Notice;
+import sh.tenon.core.pass.State;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
+import sh.tenon.core.state.PodRef;
+import sh.tenon.lab.sim.Ec2;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/** Each obstacle is made in the simulator, so that what is explained is what the shipped reconciler stored. */
+class ExplainTest {
+    private final World world = World.withDefaultPool(1);
+    private final Workload web = Workload.deployment("web", 1, 500, 512);
+
+    @Test
+    void namesAQuota() {
+        world.ec2().quota(CapacityType.ON_DEMAND, 0);
+        assertCause(web, ofSeconds(45), "quota", "VcpuLimitExceeded", "Service Quotas");
+    }
+
+    @Test
+    void namesAStockOut() {
+        world.ec2().stockOut(Ec2.ANY, Ec2.ANY, Ec2.ANY);
+        assertCause(web, ofSeconds(45), "stock-out", "out of stock", "more instance types");
+    }
+
+    @Test
+    void namesAFullSubnet() {
+        world.ec2().subnetSize("us-east-1a", 1);
+        assertCause(
+                web.selecting(Keys.ZONE, "us-east-1a"),
+                ofMinutes(2),
+                "subnet-full",
+                "free addresses",
+                "another subnet");
+    }
+
+    @Test
+    void namesAPoolLimit() {
+        world.kube().editPool("default", pool -> pool.withLimits(Map.of(Resources.CPU, 0L)));
+        assertCause(web, ofSeconds(30), "pool-limit", "limit", "spec.limits");
+    }
+
+    @Test
+    void namesTheCostCap() {
+        world.editRegistration(registration -> registration.withMaxHourlyCost(0.0001));
+        assertCause(web, ofSeconds(30), "cost-cap", "cap", "--max-hourly-cost");
+    }
+
+    @Test
+    void namesAConstraintThatNoPoolMeets() {
+        assertCause(web.selecting("team", "red"), ofSeconds(30), "constraint", "team", "tenon plan");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {6, 17, 47})
+    void namesANodeThatNeverJoined(int minutes) {
+        world.ec2().releaseBrokenImage();
+        assertCause(web, ofMinutes(minutes), "never-joined", "join", "get-console-output");
+    }
+
+    @Test
+    void namesALaunchThatIsNotAllowed() {
+        world.ec2().failFleets(request -> true, "UnauthorizedOperation");
+        assertCause(web, ofMinutes(2), "launch-failing", "UnauthorizedOperation", "tenon doctor");
+    }
+
+    @Test
+    void namesAPause() {
+        control(Controls.NONE.withPaused(true));
+        assertCause(web, ofSeconds(30), "paused", "paused", "tenon resume");
+    }
+
+    @Test
+    void namesObserveMode() {
+        control(Controls.NONE.withMode(Controls.Mode.OBSERVE));
+        assertCause(web, ofSeconds(30), "observing", "observe mode", "tenon adopt");
+    }
+
+    @Test
+    void namesADeadReconciler() {
+        world.run(ofMinutes(2));
+        world.deliverMessages(List::of);
+        assertCause(web, ofMinutes(10), "reconciler-stopped", "has not run for", "tenon doctor");
+    }
+
+    @Test
+    void findsNothingWrongWithAPodWhoseNodeIsOnItsWay() {
+        world.kube().apply(web);
+        world.run(ofSeconds(10));
+        for (Explanation why : bothWays()) {
+            assertThat(why.summary())
+                    .contains("is waiting for " + world.claims().get(0).name());
+            assertThat(why.causes()).isEmpty();
+        }
+        assertThat(Overview.of(standing()).inFlight()).isEqualTo(Map.of("launched", 1L));
+    }
+
+    @Test
+    void answersForEveryReplicaThoughThePassNamesOnlyAFew() {
+        assertCause(
+                Workload.deployment("web", 30, 500, 512).selecting("team", "red"),
+                ofSeconds(30),
+                "constraint",
+                "team",
+                "tenon plan");
+    }
+
+    @Test
+    void saysWhyANodeExistsAndLaterWhyItWentAndWhereItsPodLanded() {
+        world.kube().apply(web);
+        world.settle();
+        Claim first = world.claims().get(0);
+        String pod = pod().key();
+        assertThat(WhyNode.claim(standing(), first.instanceId())).contains(first);
+        assertThat(WhyNode.living(first, standing(), history(first))
+                        .causes()
+                        .get(0)
+                        .cause())
+                .contains("1 pod of default/web", "pending-pods");
+
+        world.ec2().announce(Notice.Kind.MAINTENANCE, first.instanceId());
+        world.run(ofMinutes(10));
+        Explanation why = WhyNode.gone(
+                first.name(),
+                standing(),
+                history(first),
+                name -> WhyNode.claim(standing(), name).orElseThrow().hostName());
+        assertThat(why.causes()).extracting(Cause::code).containsExactly("launched", "maintenance");
+        assertThat(why.pods()).containsExactly(new PodRef(pod, "default/web", pod().nodeName()));
+    }
+
+    private void assertCause(Workload workload, Duration after, String code, String cause, String fix) {
+        world.kube().apply(workload);
+        world.run(after);
+        for (Explanation why : bothWays()) {
+            assertThat(why.causes()).as(why.toString()).anySatisfy(found -> {
+                assertThat(found.code()).isEqualTo(code);
+                assertThat(found.cause()).contains(cause);
+                assertThat(found.fix()).contains(fix);
+            });
+            assertThat(why.causes()).extracting(Cause::code).containsOnly(code);
+        }
+    }
+
+    /** With the API server, and with the store alone. */
+    private List<Explanation> bothWays() {
+        var why = new WhyPod(standing(), pod().key(), List.of());
+        return List.of(why.live(pod(), Optional::empty), why.fromStore());
+    }
+
+    private Pod pod() {
+        return world.connection().cluster().pods().stream()
+                .filter(Pod::movable)
+                .max(Comparator.comparing(Pod::createdAt).thenComparing(Pod::key))
+                .orElseThrow();
+    }
+
+    private Standing standing() {
+        Connection connection = world.connection();
+        return new Standing(
+                connection.registration(),
+                new State(connection.store().items().stream()
+                        .map(Store.Stored::item)
+                        .toList()),
+                world.now());
+    }
+
+    private List<AuditRecord> history(Claim claim) {
+        return world.audit().stream()
+                .filter(record -> record.claims().contains(claim.name()))
+                .toList();
+    }
+
+    private void control(Controls controls) {
+        world.connection().store().commit(List.of(new Store.Write(controls.key(), controls, 0)), List.of(), null);
+    }
+}
