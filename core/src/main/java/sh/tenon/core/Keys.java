@@ -26,6 +26,9 @@ public final class Keys {
     public static final String SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
     public static final String POD_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 
+    /** Annotation on a single replica whose new pod is to be ready before it goes. */
+    public static final String SURGE = "tenon.sh/surge";
+
     public static final String FINALIZER = "tenon.sh/termination";
     /** Label on every node that Tenon has registered or adopted; the value is the claim's name. */
     public static final String CLAIM = "tenon.sh/claim";

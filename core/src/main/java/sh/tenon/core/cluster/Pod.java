@@ -38,7 +38,7 @@ public record Pod(
         @Nullable Instant deletedAt)
         implements PodBuilder.With {
     public static final Set<String> ANNOTATIONS =
-            Set.of(Keys.DO_NOT_DISRUPT, Keys.SAFE_TO_EVICT, Keys.POD_DELETION_COST);
+            Set.of(Keys.DO_NOT_DISRUPT, Keys.SAFE_TO_EVICT, Keys.POD_DELETION_COST, Keys.SURGE);
 
     /** The priority of {@code system-cluster-critical}; no user's class reaches it. */
     private static final int CRITICAL_PRIORITY = 2_000_000_000;

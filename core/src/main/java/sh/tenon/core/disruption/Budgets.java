@@ -22,8 +22,9 @@ final class Budgets {
      * What the budgets allow now, less the nodes that are going for any cause, are not ready, or are spoken for.
      *
      * @param spokenFor claims that moves are about to remove
+     * @param least what is allowed whatever the budgets say
      */
-    static int left(Snapshot snapshot, NodePool pool, Termination.Cause cause, Set<String> spokenFor) {
+    static int left(Snapshot snapshot, NodePool pool, Termination.Cause cause, Set<String> spokenFor, int least) {
         int nodes = 0;
         int down = 0;
         for (Claim claim : snapshot.claimsOf(pool.name())) {
@@ -33,7 +34,7 @@ final class Budgets {
             if (claim.moveId() == null) nodes++;
             if (claim.terminating() || !node.ready() || spokenFor.contains(claim.name())) down++;
         }
-        return Math.max(0, allowed(pool, cause, nodes, snapshot.now()) - down);
+        return Math.max(0, Math.max(least, allowed(pool, cause, nodes, snapshot.now())) - down);
     }
 
     /** The least of the budgets that are in force for the cause. One whose schedule cannot be read allows nothing. */

@@ -1,21 +1,51 @@
 package sh.tenon.core.disruption;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
 
-/** The step of a pass that removes and replaces nodes by choice. */
+/**
+ * The step of a pass that removes and replaces nodes by choice. Moves under way come first, then what costs no
+ * evictions, then what has to be done, and last what only saves money. A pass starts one move at most.
+ */
 public final class Disruption {
+    /** A pass that has spent this long on changes leaves searching to the next, so that launches never wait. */
+    private static final Duration BUSY = Duration.ofMillis(700);
+
     private Disruption() {}
 
-    /** Returns why nodes were kept: claim names by reason. */
+    /** Returns why nodes were kept: claim names by reason. While Tenon is paused it only calls moves off. */
     public static Map<String, List<String>> run(Pass pass) {
         var kept = new Kept();
+        BooleanSupplier busy = pass.timer(BUSY);
+        int recorded = pass.ledger().committed().size();
         Snapshot snapshot = pass.snapshot();
-        if (snapshot.running()) Emptiness.run(pass, snapshot, Candidate.all(snapshot, Set.of()), Set.of(), kept);
-        Closing.reopen(pass, Set.of());
+        pass.ledger().commit(Holds.upkeep(snapshot));
+        pass.ledger().commit(Rollouts.upkeep(snapshot));
+        Moves.advanceAll(pass, kept);
+        Moves.rollBack(pass);
+        if (snapshot.running()) {
+            StaticPools.run(pass, pass.snapshot());
+            snapshot = pass.snapshot();
+            Set<String> spokenFor = Moves.spokenFor(snapshot);
+            if (Emptiness.run(pass, snapshot, Candidate.all(snapshot, spokenFor), spokenFor, kept))
+                snapshot = pass.snapshot();
+        }
+        Closing.reopen(pass, snapshot.running() ? Moves.spokenFor(snapshot) : Set.of());
+        if (!snapshot.running()) return kept.byReason();
+
+        if (busy.getAsBoolean() && pass.ledger().committed().size() > recorded) {
+            pass.wakeIn(Duration.ofSeconds(1));
+            return snapshot.state().status().kept();
+        }
+        snapshot = pass.snapshot();
+        List<Candidate> candidates = Candidate.all(snapshot, Moves.spokenFor(snapshot));
+        boolean searched = Renewal.run(pass, snapshot, candidates, kept);
+        Consolidation.run(pass, snapshot, candidates, kept, !searched);
         return kept.byReason();
     }
 }

@@ -52,7 +52,7 @@ final class Emptiness {
         for (Candidate candidate : unwanted) {
             NodePool pool = candidate.pool();
             int allowed = left.computeIfAbsent(
-                    pool.name(), name -> Budgets.left(snapshot, pool, Termination.Cause.EMPTY, spokenFor));
+                    pool.name(), name -> Budgets.left(snapshot, pool, Termination.Cause.EMPTY, spokenFor, 0));
             if (allowed == 0) {
                 kept.because(candidate.claim(), Budgets.spent(pool));
             } else if (late.getAsBoolean()) {

@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import sh.tenon.core.state.Claim;
 
-/** Why each node is still there. A node has one reason: the first that was given. */
+/** Why each node is still there. A node has one reason: the first that was given, unless something has happened to it since. */
 final class Kept {
     private static final int MOST_REASONS = 100;
 
@@ -14,6 +14,10 @@ final class Kept {
 
     void because(Claim claim, String reason) {
         reasons.putIfAbsent(claim.name(), reason);
+    }
+
+    void instead(Claim claim, String reason) {
+        reasons.put(claim.name(), reason);
     }
 
     /** Claim names by reason. The reasons are capped, since they are stored in one item. */

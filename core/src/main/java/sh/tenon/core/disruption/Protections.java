@@ -65,6 +65,7 @@ final class Protections {
                     .formatted(pod.workload()));
         }
         PodBudget budget = covering.get(0);
+        if (Surge.askedFor(pod) && budget.currentHealthy() == 1) return Optional.empty();
         boolean healthy = budget.desiredHealthy() > 0 && budget.currentHealthy() >= budget.desiredHealthy();
         if (budget.disruptionsAllowed() > 0 || (!pod.ready() && (healthy || budget.alwaysAllowsUnhealthy()))) {
             return Optional.empty();

@@ -72,7 +72,7 @@ public record Room(List<Host> hosts, Map<String, List<Pod>> seated, List<Pod> un
     }
 
     /** Seats for the pods of a plan. Headroom gets none: its room is there to be taken. */
-    static List<Claim.Seat> seatsFor(List<Pod> pods) {
+    public static List<Claim.Seat> seatsFor(List<Pod> pods) {
         return pods.stream()
                 .filter(pod -> !Demand.isHeadroom(pod))
                 .map(Bench::seatFor)

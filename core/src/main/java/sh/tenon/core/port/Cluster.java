@@ -1,6 +1,7 @@
 package sh.tenon.core.port;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -68,6 +69,13 @@ public interface Cluster {
 
     /** Deletes each pod, by uid, past any budget, with this much time to stop. */
     void delete(List<Pod> pods, Duration gracePeriod);
+
+    /**
+     * Starts a rollout of a Deployment with one replica. The same time again changes nothing.
+     *
+     * @return why it did not, as when Tenon has not been allowed to, or the old pod would stop first
+     */
+    Optional<String> restart(String namespace, String deployment, Instant at);
 
     /** Writes the statuses that differ from what is there. A condition that has not changed keeps its time. */
     void report(List<PoolStatus> pools, List<ClassStatus> classes);

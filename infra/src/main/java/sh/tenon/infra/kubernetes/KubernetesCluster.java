@@ -3,6 +3,7 @@ package sh.tenon.infra.kubernetes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -194,6 +195,11 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     public void delete(Node node) {
         Reply reply = api.delete(Paths.node(node.name()), PodWrites.onlyIfUid(node.uid()));
         if (!PodWrites.gone(reply)) reply.orThrow();
+    }
+
+    @Override
+    public Optional<String> restart(String namespace, String deployment, Instant at) {
+        return Restarts.restart(api, namespace, deployment, at);
     }
 
     @Override

@@ -32,6 +32,7 @@ final class SimCluster implements Cluster {
     private final Kubernetes kube;
     private final Consumer<Eviction> evictions;
     private final Map<ClusterEvent, Instant> recorded = new HashMap<>();
+    private final Map<String, Instant> restarted = new HashMap<>();
     private boolean writing;
 
     SimCluster(Kubernetes kube, Consumer<Eviction> evictions) {
@@ -151,6 +152,16 @@ final class SimCluster implements Cluster {
         writing = true;
         kube.api.delete(node);
         writing = false;
+    }
+
+    @Override
+    public Optional<String> restart(String namespace, String deployment, Instant at) {
+        String key = namespace + "/" + deployment;
+        if (reach().workloads().stream().noneMatch(workload -> workload.key().equals(key))) {
+            return Optional.of("there is no such Deployment");
+        }
+        if (!at.equals(restarted.put(key, at))) kube.rollOut(key);
+        return Optional.empty();
     }
 
     @Override

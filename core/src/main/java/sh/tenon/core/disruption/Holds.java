@@ -1,0 +1,108 @@
+package sh.tenon.core.disruption;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Hold;
+import sh.tenon.core.state.Outage;
+
+/** Reads and makes the holds that keep a move that went wrong from being tried again at once. */
+final class Holds {
+    private static final Duration REMEMBERED = Duration.ofDays(1);
+    private static final Duration AT_RISK = Duration.ofHours(1);
+
+    private Holds() {}
+
+    static Optional<Hold> active(Snapshot snapshot, Hold.Kind kind, String subject) {
+        return snapshot.state()
+                .find(Hold.keyOf(kind, subject), Hold.class)
+                .filter(hold -> snapshot.now().isBefore(hold.until()));
+    }
+
+    static Optional<String> on(Claim claim, Snapshot snapshot) {
+        return active(snapshot, Hold.Kind.NODE, claim.name())
+                .filter(hold -> hold.setup().equals(snapshot.setupOf(claim.pool())))
+                .map(Hold::reason);
+    }
+
+    static Hold calledOff(Claim claim, String reason, Snapshot snapshot) {
+        return node(claim, reason, Duration.ofHours(12), snapshot);
+    }
+
+    /** Nothing was launched or disturbed, so asking again costs little. */
+    static Hold stuck(Claim claim, String reason, Snapshot snapshot) {
+        return node(claim, reason, Duration.ofMinutes(15), snapshot);
+    }
+
+    static Hold undone(String workload, Duration first, Snapshot snapshot) {
+        String reason = "the last time %s was consolidated, a node had to be bought for it again".formatted(workload);
+        return doubling(Hold.Kind.WORKLOAD, workload, "", reason, first, Duration.ofDays(30), snapshot);
+    }
+
+    static Hold rebalanced(Claim replacement) {
+        return new Hold(
+                Hold.Kind.REBALANCED,
+                replacement.name(),
+                "",
+                replacement.createdAt().plus(Duration.ofDays(1)),
+                1,
+                "it was itself bought for a rebalance recommendation less than a day ago");
+    }
+
+    /** Notes the offerings that EC2 has warned of, and forgets the holds that no longer matter. */
+    static List<Change> upkeep(Snapshot snapshot) {
+        var changes = new ArrayList<Change>();
+        for (Hold hold : snapshot.state().all(Hold.class)) {
+            boolean ofClaim = hold.kind() == Hold.Kind.NODE || hold.kind() == Hold.Kind.REBALANCED;
+            if (snapshot.now().isAfter(hold.until().plus(REMEMBERED))
+                    || (ofClaim && snapshot.state().claim(hold.subject()).isEmpty())) {
+                changes.add(new Change().delete(hold));
+            }
+        }
+        for (Claim claim : snapshot.servedClaims()) {
+            if (claim.rebalanceAt() == null
+                    || active(snapshot, Hold.Kind.OFFERING, offeringOf(claim)).isPresent()) continue;
+            Instant until = snapshot.now().plus(AT_RISK);
+            changes.add(new Change()
+                    .put(new Hold(Hold.Kind.OFFERING, offeringOf(claim), "", until, 1, "EC2 recommended leaving it")));
+        }
+        return changes;
+    }
+
+    static String offeringOf(Claim claim) {
+        return Outage.offering(claim.instanceType(), claim.zone(), claim.capacityType());
+    }
+
+    /** The first term, doubled for each strike after the first, up to the longest. */
+    static Duration term(int strikes, Duration first, Duration longest) {
+        Duration term = first.multipliedBy(1L << Math.min(strikes - 1, 16));
+        return term.compareTo(longest) < 0 ? term : longest;
+    }
+
+    private static Hold node(Claim claim, String reason, Duration longest, Snapshot snapshot) {
+        String setup = snapshot.setupOf(claim.pool());
+        return doubling(Hold.Kind.NODE, claim.name(), setup, reason, Duration.ofMinutes(2), longest, snapshot);
+    }
+
+    private static Hold doubling(
+            Hold.Kind kind,
+            String subject,
+            String setup,
+            String reason,
+            Duration first,
+            Duration longest,
+            Snapshot snapshot) {
+        int strikes = 1
+                + snapshot.state()
+                        .find(Hold.keyOf(kind, subject), Hold.class)
+                        .filter(earlier -> earlier.setup().equals(setup))
+                        .map(Hold::strikes)
+                        .orElse(0);
+        return new Hold(kind, subject, setup, snapshot.now().plus(term(strikes, first, longest)), strikes, reason);
+    }
+}

@@ -1,0 +1,310 @@
+package sh.tenon.core.disruption;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.GoDuration;
+import sh.tenon.core.Words;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.launch.Room;
+import sh.tenon.core.lifecycle.Terminations;
+import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Hold;
+import sh.tenon.core.state.Move;
+import sh.tenon.core.state.Termination;
+
+/**
+ * Takes one move as far as it can go in this pass. All that it knows is in the stored move, the claims and the nodes,
+ * so a pass that dies anywhere leaves the next one something to go on from.
+ */
+final class MoveStep {
+    /** For a replacement to be ready, a rollout to finish, or a node's pods to be ready elsewhere. */
+    private static final Duration LONGEST_WAIT = Duration.ofMinutes(10);
+
+    /** For an obstacle that may pass, such as a PodDisruptionBudget that another drain has just used. */
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    /** The API server's clock is not Tenon's, and it stamps pods to the second. */
+    private static final Duration CLOCK_SLACK = Duration.ofSeconds(5);
+
+    private final Pass pass;
+    private final Snapshot snapshot;
+    private final Kept kept;
+    private final List<Candidate> sources;
+    private final List<Claim> replacements;
+    private Move move;
+
+    MoveStep(Pass pass, Move stored, Kept kept) {
+        this.pass = pass;
+        this.snapshot = pass.snapshot();
+        this.kept = kept;
+        this.move = stored;
+        sources = stored.sources().stream()
+                .flatMap(name -> snapshot.state().claim(name).stream())
+                .flatMap(claim -> Candidate.of(claim, snapshot).stream())
+                .toList();
+        replacements = snapshot.claims().stream()
+                .filter(claim -> stored.id().equals(claim.moveId()) && !claim.terminating())
+                .toList();
+    }
+
+    void take() {
+        sources.forEach(source -> kept.because(source.claim(), "it is about to go: " + move.reason()));
+        if (!snapshot.running()) {
+            end("called-off", "Called off a move, as Tenon was told to stop", new Change());
+        } else if (move.phase() == Move.Phase.DRAINING) {
+            awaitSuccessors();
+        } else if (sources.isEmpty()) {
+            callOff("the nodes it was to remove are going for another reason", new Change());
+        } else if (move.phase() == Move.Phase.LAUNCHING) {
+            awaitReplacements();
+        } else if (move.phase() == Move.Phase.SURGING) {
+            awaitSurge();
+        } else {
+            check();
+        }
+    }
+
+    private void awaitReplacements() {
+        Optional<Claim> unready = unready();
+        if (replacements.size() < move.replacements()) {
+            callOff(
+                    "%d of %s launched".formatted(replacements.size(), Words.count(move.replacements(), "replacement")),
+                    new Change());
+        } else if (unready.isEmpty()) {
+            enter(Move.Phase.CHECKING);
+            check();
+        } else if (!waits(LONGEST_WAIT)) {
+            Claim claim = unready.get();
+            halt(
+                    claim,
+                    "replacement %s was not ready within %s"
+                            .formatted(claim.hostName(), GoDuration.format(LONGEST_WAIT)));
+        }
+    }
+
+    private void check() {
+        Optional<String> pointless = Recheck.pointless(snapshot, move, sources, replacements);
+        if (pointless.isPresent()) {
+            callOff(pointless.get(), new Change());
+            return;
+        }
+        Optional<String> obstacle = drainNext();
+        if (obstacle.isPresent() && !waits(PATIENCE)) callOff(obstacle.get(), new Change());
+    }
+
+    /** Starts the next source's drain, or the rollouts that come before it, or says what is in the way. */
+    private Optional<String> drainNext() {
+        Candidate next = sources.get(0);
+        var permission = new Permission(snapshot);
+        if (unready().isPresent()) return Optional.of("a replacement is no longer ready");
+        if (permission.allowance(next, move.cause(), Set.of()) == 0) return Optional.of(Budgets.spent(next.pool()));
+        // All of them, or the pods of one would land on the next and be evicted twice.
+        for (Candidate source : sources) {
+            if (!Closing.close(pass, source.node()))
+                return Optional.of(
+                        "node %s could not be tainted".formatted(source.node().name()));
+        }
+        List<Pod> pods = pass.cluster().podsOn(next.node().name());
+        if (!movableUids(pods).equals(movableUids(next.pods())))
+            return Optional.of("the pods on its nodes keep changing");
+        for (Candidate source : move.removed() == 0 ? sources : List.of(next)) {
+            Optional<String> objection = permission.objection(
+                    source, source.name().equals(next.name()) ? pods : source.pods(), move.cause());
+            if (objection.isPresent()) return objection;
+        }
+        Optional<Stage.Landing> landing = Recheck.landing(snapshot, move, sources);
+        if (landing.isEmpty()) return Optional.of("the pods would no longer all find room");
+
+        List<Pod> singles = Surge.among(pods, snapshot);
+        if (singles.isEmpty()) {
+            drain(next, pods, landing.get());
+        } else {
+            enter(Move.Phase.SURGING);
+            awaitSurge();
+        }
+        return Optional.empty();
+    }
+
+    private void drain(Candidate next, List<Pod> pods, Stage.Landing landing) {
+        move = move.entering(Move.Phase.DRAINING, pass.now())
+                .with()
+                .sources(sources.stream().skip(1).map(Candidate::name).toList())
+                .removed(move.removed() + 1)
+                .draining(next.name())
+                .workloads(pods.stream()
+                        .filter(pod -> pod.movable() && pod.ready())
+                        .map(Pod::workload)
+                        .distinct()
+                        .sorted()
+                        .toList())
+                .build();
+        var changes = new ArrayList<Change>();
+        changes.add(Terminations.start(next.claim(), move.cause(), move.reason(), pass.now())
+                .put(move));
+        if (move.cause() == Termination.Cause.REBALANCED) {
+            replacements.forEach(claim -> changes.add(new Change().put(Holds.rebalanced(claim))));
+        }
+        // Seats tell provisioning that these pods have room, which it would otherwise judge by a packing of its own.
+        for (Claim claim : snapshot.servedClaims()) {
+            boolean replacement = move.id().equals(claim.moveId());
+            if (claim.terminating() || (!replacement && !claim.seats().isEmpty())) continue;
+            List<Pod> coming = landing.landed().getOrDefault(claim.hostName(), List.of()).stream()
+                    .filter(pod -> replacement || next.node().name().equals(pod.nodeName()))
+                    .toList();
+            if (coming.isEmpty() && !replacement) continue;
+            Stream<Pod> there = snapshot.podsOn(claim).stream().filter(Pod::movable);
+            changes.add(new Change()
+                    .put(claim.withSeats(
+                            Room.seatsFor(Stream.concat(there, coming.stream()).toList()))));
+        }
+        pass.ledger().commit(changes);
+        pass.wakeIn(Duration.ZERO);
+    }
+
+    private void awaitSurge() {
+        Candidate next = sources.get(0);
+        List<Pod> singles = Surge.among(next.pods(), snapshot);
+        Optional<String> pointless = Recheck.pointless(snapshot, move.withRemoved(1), sources, replacements);
+        if (singles.isEmpty()) {
+            enter(Move.Phase.CHECKING);
+            pass.wakeIn(Duration.ZERO);
+        } else if (pointless.isPresent()) {
+            callOff(pointless.get(), new Change());
+        } else if (!waits(LONGEST_WAIT)) {
+            callOff(
+                    "the new pod of %s was not ready in time"
+                            .formatted(singles.get(0).workload()),
+                    new Change());
+        } else if (Closing.close(pass, next.node())) {
+            Surge.roll(pass.cluster(), singles, move.phaseAt()).ifPresent(refusal -> callOff(refusal, new Change()));
+        }
+    }
+
+    private void awaitSuccessors() {
+        Set<String> workloads = Set.copyOf(move.workloads());
+        Instant since = move.phaseAt().minus(CLOCK_SLACK);
+        List<Pod> unready = snapshot.cluster().pods().stream()
+                .filter(pod -> pod.movable() && !pod.ready() && pod.createdAt().isAfter(since))
+                .filter(pod -> workloads.contains(pod.workload()))
+                .toList();
+        boolean drained = snapshot.state()
+                .claim(requireNonNull(move.draining()))
+                .map(claim -> snapshot.podsOn(claim).stream().allMatch(Pod::belongsToNode))
+                .orElse(true);
+        List<Hold> undone =
+                move.cause() == Termination.Cause.UNDERUTILIZED ? Undoing.holds(snapshot, move, since) : List.of();
+        if (!undone.isEmpty()) {
+            pass.ledger()
+                    .commit(undone.stream().map(hold -> new Change().put(hold)).toList());
+            String names = undone.stream().map(Hold::subject).collect(Collectors.joining(", "));
+            end("undone", "A move was undone: a node had to be bought for " + names, release(new Change()));
+        } else if (drained && unready.isEmpty()) {
+            goOn();
+        } else if (!waits(LONGEST_WAIT)) {
+            Optional<Claim> suspect = replacements.stream()
+                    .filter(claim ->
+                            unready.stream().anyMatch(pod -> claim.hostName().equals(pod.nodeName())))
+                    .findFirst();
+            if (suspect.isPresent() && move.cause() == Termination.Cause.DRIFTED) {
+                halt(
+                        suspect.get(),
+                        "pods that were ready before are not ready on replacement "
+                                + suspect.get().hostName());
+            } else {
+                callOff(
+                        drained ? "evicted pods are not ready again" : "a node is slow to drain",
+                        release(new Change()));
+            }
+        }
+    }
+
+    private void goOn() {
+        if (!sources.isEmpty()) {
+            enter(Move.Phase.CHECKING);
+            check();
+            return;
+        }
+        var change = new Change();
+        if (move.cause() == Termination.Cause.DRIFTED && !replacements.isEmpty())
+            change.put(Rollouts.worked(snapshot, move.pool()));
+        String summary = "Finished a move: removed %s and added %d"
+                .formatted(Words.count(move.removed(), "node"), replacements.size());
+        end("finished", summary, release(change));
+    }
+
+    private void halt(Claim replacement, String error) {
+        String summary = "Halted replacing nodes of pool %s: %s".formatted(replacement.pool(), error);
+        snapshot.pool(replacement.pool())
+                .ifPresent(pool -> pass.event(ClusterEvent.on(pool, true, "RolloutHalted", summary)));
+        callOff(
+                error,
+                new Change()
+                        .put(Rollouts.failed(snapshot, replacement.pool(), error))
+                        .audit(AuditRecord.about(
+                                List.of(replacement), AuditRecord.Kind.WARNING, "rollout-halted", summary)));
+    }
+
+    /** The sources are reopened, and unused replacements removed, as after any move that is no longer stored. */
+    private void callOff(String reason, Change change) {
+        for (Candidate source : sources) {
+            Hold hold = Holds.calledOff(source.claim(), "its last move was called off: " + reason, snapshot);
+            change.put(hold);
+            kept.instead(source.claim(), hold.reason());
+            pass.event(ClusterEvent.on(source.node(), true, "MoveCalledOff", reason));
+        }
+        end("called-off", "Called off a move: " + reason, change);
+    }
+
+    private void end(String step, String summary, Change change) {
+        List<Claim> claims = Stream.of(
+                        Stream.ofNullable(move.draining()).flatMap(name -> snapshot.state().claim(name).stream()),
+                        sources.stream().map(Candidate::claim),
+                        replacements.stream())
+                .flatMap(some -> some)
+                .toList();
+        pass.ledger().commit(change.delete(move).audit(Moves.record(move, claims, step, summary)));
+    }
+
+    /** The replacements become ordinary nodes. */
+    private Change release(Change change) {
+        replacements.forEach(claim -> change.put(claim.withMoveId(null)));
+        return change;
+    }
+
+    private Optional<Claim> unready() {
+        return replacements.stream()
+                .filter(claim -> claim.phase() != Claim.Phase.INITIALIZED
+                        || snapshot.nodeOf(claim).filter(Node::ready).isEmpty())
+                .findFirst();
+    }
+
+    private void enter(Move.Phase phase) {
+        move = move.entering(phase, pass.now());
+        pass.ledger().commit(new Change().put(move));
+    }
+
+    /** Asks for another pass if the phase may still last. */
+    private boolean waits(Duration longest) {
+        if (snapshot.now().isAfter(move.phaseAt().plus(longest))) return false;
+        pass.watch(move.phaseAt());
+        return true;
+    }
+
+    private static Set<String> movableUids(List<Pod> pods) {
+        return pods.stream().filter(Pod::movable).map(Pod::uid).collect(Collectors.toSet());
+    }
+}

@@ -1,0 +1,57 @@
+package sh.tenon.core.disruption;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.state.Hold;
+import sh.tenon.core.state.Termination;
+
+/** Whether a node may be disturbed for a cause. Choosing a move and checking it again ask the same questions here. */
+final class Permission {
+    private final Snapshot snapshot;
+    private final Protections protections;
+    private final boolean anyUndone;
+
+    Permission(Snapshot snapshot) {
+        this.snapshot = snapshot;
+        this.protections = new Protections(snapshot);
+        this.anyUndone = snapshot.state().all(Hold.class).stream().anyMatch(hold -> hold.kind() == Hold.Kind.WORKLOAD);
+    }
+
+    /** What the node or these pods of it say against its going. */
+    Optional<String> objection(Candidate candidate, List<Pod> pods, Termination.Cause cause) {
+        // As in Karpenter, these two start regardless, and the drain then waits for protected pods.
+        if (overdue(candidate, cause)) return Optional.empty();
+        Optional<String> ofNode = Protections.of(candidate.node());
+        boolean hasDeadline = candidate.claim().template().terminationGracePeriod() != null;
+        if (ofNode.isPresent() || (cause == Termination.Cause.DRIFTED && hasDeadline)) return ofNode;
+        Optional<String> ofPods = protections.of(pods);
+        if (ofPods.isPresent() || cause != Termination.Cause.UNDERUTILIZED) return ofPods;
+        return pods.stream()
+                .filter(Pod::movable)
+                .flatMap(pod -> notWorthMoney(pod).stream())
+                .min(Comparator.naturalOrder());
+    }
+
+    /** How many more of the node's pool may go. One past its expiry goes even under a budget of none, but alone. */
+    int allowance(Candidate candidate, Termination.Cause cause, Set<String> spokenFor) {
+        return Budgets.left(snapshot, candidate.pool(), cause, spokenFor, overdue(candidate, cause) ? 1 : 0);
+    }
+
+    private boolean overdue(Candidate candidate, Termination.Cause cause) {
+        return cause == Termination.Cause.EXPIRED && Expiry.overdue(candidate.claim(), snapshot.now());
+    }
+
+    private Optional<String> notWorthMoney(Pod pod) {
+        if (pod.owner() == null && !"true".equals(pod.annotations().get(Keys.SAFE_TO_EVICT))) {
+            return Optional.of("pod %s has no controller that would make it again".formatted(pod.key()));
+        }
+        return anyUndone
+                ? Holds.active(snapshot, Hold.Kind.WORKLOAD, pod.workload()).map(Hold::reason)
+                : Optional.empty();
+    }
+}

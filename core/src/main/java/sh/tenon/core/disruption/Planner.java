@@ -1,0 +1,192 @@
+package sh.tenon.core.disruption;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.launch.Provisioning;
+import sh.tenon.core.launch.Room;
+import sh.tenon.core.launch.Supplies;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.core.scheduling.Supply;
+import sh.tenon.core.scheduling.Unschedulable;
+import sh.tenon.core.state.Hold;
+import sh.tenon.core.state.Outage;
+
+/** Finds the cheapest nodes that let some others go: the packer proposes, and a rehearsal on the stage decides. */
+final class Planner {
+    /** Few enough for one pass to launch. */
+    private static final int MOST_REPLACEMENTS = 8;
+
+    private static final int MOST_TOP_UPS = 2;
+
+    private final Snapshot snapshot;
+    private final Stage stage;
+    private final List<Supply> supplies;
+    private final BooleanSupplier late;
+
+    Planner(Snapshot snapshot, Stage stage, List<Supply> supplies, BooleanSupplier late) {
+        this.snapshot = snapshot;
+        this.stage = stage;
+        this.supplies = supplies;
+        this.late = late;
+    }
+
+    /** What moves may launch: nothing in a pool whose new nodes are failing, and nothing that EC2 has warned of. */
+    static List<Supply> supplies(Snapshot snapshot, boolean spotOnly) {
+        Set<String> atRisk = snapshot.state().all(Hold.class).stream()
+                .filter(hold ->
+                        hold.kind() == Hold.Kind.OFFERING && snapshot.now().isBefore(hold.until()))
+                .map(Hold::subject)
+                .collect(Collectors.toSet());
+        var supplies = new ArrayList<Supply>();
+        for (Supply supply : Supplies.of(snapshot)) {
+            Optional<String> halted = Rollouts.halted(snapshot, supply.pool().name());
+            if (halted.isPresent()) {
+                supplies.add(supply.with()
+                        .types(List.of())
+                        .notes(List.of(halted.get()))
+                        .build());
+            } else if (spotOnly || !atRisk.isEmpty()) {
+                supplies.add(supply.withTypes(supply.types().stream()
+                        .map(type -> safer(type, atRisk, spotOnly))
+                        .filter(type -> !type.offerings().isEmpty())
+                        .toList()));
+            } else {
+                supplies.add(supply);
+            }
+        }
+        return supplies;
+    }
+
+    /** The cheapest way found to do without the sources whose replacements cost no more than this an hour. */
+    Proposal replace(List<Candidate> sources, double most) {
+        Set<String> names = sources.stream().map(source -> source.node().name()).collect(Collectors.toSet());
+        List<Pod> pods = sources.stream()
+                .flatMap(source -> stage.movable(source.node().name()).stream())
+                .toList();
+        List<Host> others = stage.hosts().stream()
+                .filter(host -> !names.contains(host.name()))
+                .toList();
+        Plan packed = solve(pods, others, List.of());
+        if (!packed.unschedulable().isEmpty()) return impossible(packed.unschedulable());
+        if (packed.hourlyCost() > most) return new Proposal.TooDear();
+        List<Host> closed = others.stream().map(host -> host.withOpen(false)).toList();
+        Proposal best = toppedUp(sources, packed.nodes(), closed, most);
+        boolean asPacked =
+                best instanceof Proposal.Viable viable && viable.replacements().equals(packed.nodes());
+        if (asPacked || packed.placements().isEmpty()) return best;
+
+        // The scheduler prefers an empty node to the gaps that the packer counted on, so try without them.
+        Plan apart = solve(pods, closed, List.of());
+        if (!apart.unschedulable().isEmpty()) return best;
+        double toBeat = best instanceof Proposal.Viable viable ? viable.hourlyCost() : most;
+        return toppedUp(sources, apart.nodes(), closed, toBeat) instanceof Proposal.Viable better ? better : best;
+    }
+
+    /** A static pool's node is replaced by exactly one other, which is of a type that holds its pods. */
+    Proposal replaceStatic(Candidate source) {
+        Supply supply = supplies.stream()
+                .filter(each -> each.pool().name().equals(source.pool().name()))
+                .findFirst()
+                .orElseThrow();
+        List<Host> closed = stage.hosts().stream()
+                .filter(host -> !host.name().equals(source.node().name()))
+                .map(host -> host.withOpen(false))
+                .toList();
+        List<Pod> pods = stage.movable(source.node().name());
+        Plan plan = pods.isEmpty()
+                ? StaticPools.plan(snapshot, supply, 1)
+                : Scheduler.solve(problem(snapshot, pods, closed, List.of(StaticPools.onDemand(supply, 1))), late);
+        return plan.unschedulable().isEmpty()
+                ? new Proposal.Viable(List.of(source), plan.nodes())
+                : impossible(plan.unschedulable());
+    }
+
+    static Problem problem(Snapshot snapshot, List<Pod> pods, List<Host> hosts, List<Supply> supplies) {
+        return Provisioning.problem(snapshot, new Room(hosts, Map.of(), pods), supplies);
+    }
+
+    static double cost(List<PlannedNode> nodes) {
+        return nodes.stream().mapToDouble(PlannedNode::hourlyCost).sum();
+    }
+
+    /** Adds nodes for the pods that the rehearsal leaves without one, for as long as the price allows. */
+    private Proposal toppedUp(List<Candidate> sources, List<PlannedNode> planned, List<Host> closed, double most) {
+        var nodes = new ArrayList<>(planned);
+        boolean forced = Double.isInfinite(most);
+        for (int round = 0; cost(nodes) <= most; round++) {
+            if (nodes.size() > MOST_REPLACEMENTS && !forced) break;
+            List<Host> added = IntStream.range(0, nodes.size())
+                    .mapToObj(i -> stage.hostFor(nodes.get(i), "planned:" + i))
+                    .toList();
+            List<Pod> stranded = stage.rehearse(sources, added, forced).stream()
+                    .map(Stage.Landing::stranded)
+                    .max(Comparator.comparingLong(pods -> pods.stream()
+                            .mapToLong(pod -> 1 + pod.shape().requests().millicores())
+                            .sum()))
+                    .orElseThrow();
+            if (stranded.isEmpty()) return new Proposal.Viable(sources, List.copyOf(nodes));
+            if (round == MOST_TOP_UPS) {
+                return new Proposal.Impossible("kube-scheduler would leave a pod of %s without a node"
+                        .formatted(stranded.get(0).workload()));
+            }
+            Plan more = solve(stranded, closed, nodes);
+            if (!more.unschedulable().isEmpty()) return impossible(more.unschedulable());
+            nodes.addAll(more.nodes());
+        }
+        return new Proposal.TooDear();
+    }
+
+    /** Old and new nodes run side by side for a while, so both count against limits and the cost cap. */
+    private Plan solve(List<Pod> pods, List<Host> hosts, List<PlannedNode> planned) {
+        var left = new ArrayList<Supply>();
+        for (Supply supply : supplies) {
+            List<PlannedNode> own = planned.stream()
+                    .filter(node -> node.pool().name().equals(supply.pool().name()))
+                    .toList();
+            left.add(supply.with()
+                    .used(supply.used().plus(Resources.sum(own, PlannedNode::charge)))
+                    .maxNewNodes(Math.max(0, supply.maxNewNodes() - own.size()))
+                    .build());
+        }
+        Problem problem = problem(snapshot, pods, hosts, left);
+        double dearest = planned.stream()
+                .mapToDouble(node -> node.choices().stream()
+                        .mapToDouble(choice -> choice.hourlyCost(node.pool().priceTerms()))
+                        .max()
+                        .orElseThrow())
+                .sum();
+        return Scheduler.solve(problem.withHourlyBudget(Math.max(0, problem.hourlyBudget() - dearest)), late);
+    }
+
+    private static Proposal impossible(List<Unschedulable> refused) {
+        Unschedulable first = refused.get(0);
+        return new Proposal.Impossible(
+                "there is no other room for %s: %s".formatted(first.pod().workload(), first.reason()));
+    }
+
+    private static NodeType safer(NodeType type, Set<String> atRisk, boolean spotOnly) {
+        List<Offering> offerings = type.offerings().stream()
+                .filter(offering -> !spotOnly || offering.capacityType() == CapacityType.SPOT)
+                .filter(offering -> !atRisk.contains(Outage.offering(
+                        type.name(), offering.zone(), offering.capacityType().label())))
+                .toList();
+        return offerings.size() == type.offerings().size() ? type : type.withOfferings(offerings);
+    }
+}

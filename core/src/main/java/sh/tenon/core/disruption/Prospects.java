@@ -1,0 +1,63 @@
+package sh.tenon.core.disruption;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.scheduling.Host;
+
+/** What consolidating some nodes could save at the very best, judged by totals alone. */
+final class Prospects {
+    private final Stage stage;
+    private final Rates rates;
+    private final Toll toll;
+    private final Map<String, Resources> gaps = new HashMap<>();
+
+    Prospects(Stage stage, Rates rates, Toll toll) {
+        this.stage = stage;
+        this.rates = rates;
+        this.toll = toll;
+        for (Host host : stage.hosts()) {
+            if (host.open()) gaps.put(host.name(), host.allocatable().minus(requests(host.pods())));
+        }
+    }
+
+    /** Those that no waiting pod is bound for, by what they waste for each pod on them, most first. */
+    List<Candidate> ranked(List<Candidate> candidates) {
+        var waste = new HashMap<String, Double>();
+        for (Candidate candidate : candidates) {
+            double wasted = toll.price(candidate.claim()) - rates.floor(requests(candidate.movable()));
+            waste.put(candidate.name(), wasted / (1 + Toll.weight(candidate.pods())));
+        }
+        return candidates.stream()
+                .filter(candidate -> !stage.awaitsPods(candidate))
+                .sorted(Comparator.comparingDouble((Candidate candidate) -> -waste.getOrDefault(candidate.name(), 0.0))
+                        .thenComparing(Candidate::name))
+                .toList();
+    }
+
+    /** USD an hour for what would be left of the group's pods if they filled every gap that takes the smallest. */
+    double floor(List<Candidate> group) {
+        Set<String> names = group.stream().map(source -> source.node().name()).collect(Collectors.toSet());
+        List<Pod> pods =
+                names.stream().flatMap(name -> stage.movable(name).stream()).toList();
+        Resources smallest = pods.stream()
+                .map(pod -> pod.shape().requests())
+                .distinct()
+                .reduce(Resources::min)
+                .orElse(Resources.NONE);
+        List<Resources> usable = gaps.entrySet().stream()
+                .filter(gap -> !names.contains(gap.getKey()) && smallest.fitsIn(gap.getValue()))
+                .map(Map.Entry::getValue)
+                .toList();
+        return rates.floor(requests(pods).minus(Resources.sum(usable, gap -> gap)));
+    }
+
+    private static Resources requests(List<Pod> pods) {
+        return Resources.sum(pods, pod -> pod.shape().requests());
+    }
+}

@@ -1,0 +1,31 @@
+package sh.tenon.core.state;
+
+import java.time.Instant;
+
+/**
+ * Something that moves leave alone for a time. It outlives that time, so that a repeat is held for longer.
+ *
+ * @param setup for a node, its pool's when the hold began; an edit of the pool or its class ends the hold
+ * @param strikes how often in a row it has been held
+ */
+public record Hold(Kind kind, String subject, String setup, Instant until, int strikes, String reason) implements Item {
+    public enum Kind {
+        /** A claim whose move was called off, or whose pods had nowhere to go. */
+        NODE,
+        /** A workload whose consolidation was undone by a new node. */
+        WORKLOAD,
+        /** An offering that had a rebalance recommendation, in the form of {@link Outage#offering}. */
+        OFFERING,
+        /** A claim that was bought because of a rebalance recommendation. */
+        REBALANCED
+    }
+
+    public static String keyOf(Kind kind, String subject) {
+        return "hold#" + kind + "#" + subject;
+    }
+
+    @Override
+    public String key() {
+        return keyOf(kind, subject);
+    }
+}

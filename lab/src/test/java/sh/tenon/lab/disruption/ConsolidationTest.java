@@ -1,0 +1,249 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.DisruptionPolicy.Consolidation;
+import sh.tenon.core.pool.Headroom;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Survey;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Workload;
+
+class ConsolidationTest {
+    @Test
+    void replacesAnOversizedNodeBeforeEvictingAnything() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        Claim old = fleet.only();
+        var readyAtEviction = new ArrayList<Long>();
+        fleet.world.onEviction(eviction -> readyAtEviction.add(
+                fleet.kube.nodes().stream().filter(Node::ready).count()));
+        fleet.consolidate();
+        fleet.rest();
+        assertThat(fleet.only().hourlyCost()).isLessThan(old.hourlyCost() / 4);
+        assertThat(fleet.only().moveId()).isNull();
+        assertThat(readyAtEviction).containsExactly(2L, 2L);
+        assertThat(fleet.causes()).containsExactly("underutilized");
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void splitsOneNodeIntoSeveral() {
+        Fleet fleet = Fleet.seeded(2);
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "32"));
+        fleet.kube.apply(Workload.deployment("web", 3, 6500, 512));
+        fleet.rest();
+        double before = fleet.only().hourlyCost();
+        fleet.require(Requirement.of("karpenter.k8s.aws/instance-cpu", Requirement.Operator.EXISTS));
+        fleet.rest();
+        assertThat(fleet.world.claims()).hasSizeGreaterThan(1);
+        assertThat(fleet.world.ec2().hourlyCost()).isLessThan(0.8 * before);
+        assertThat(fleet.world.evictions()).hasSize(3);
+    }
+
+    @Test
+    void mergesManyNodesAndDrainsThemOneAtATime() {
+        Fleet fleet = Fleet.ofFullNodes(6, CapacityType.ON_DEMAND);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.budgets(DisruptionBudget.percent(100));
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "4", "16"));
+        fleet.world.onEviction(eviction ->
+                assertThat(fleet.kube.pods("web").stream().filter(Pod::ready)).hasSize(6));
+        double before = fleet.world.ec2().hourlyCost();
+        fleet.consolidate();
+        fleet.rest();
+        assertThat(fleet.steps("started").get(0).claims()).hasSizeGreaterThan(2);
+        assertThat(fleet.world.ec2().hourlyCost()).isLessThan(0.9 * before);
+        assertThat(fleet.world.evictions()).hasSizeLessThanOrEqualTo(6);
+    }
+
+    @Test
+    void deletesANodeWhosePodsFitElsewhere() {
+        Fleet fleet = Fleet.ofFullNodes(2, CapacityType.ON_DEMAND);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.kube.apply(
+                Fleet.small().withReplicas(2).withName("api").shaped(shape -> shape.withLabels(Map.of("app", "api"))));
+        fleet.rest();
+        fleet.kube.delete("web");
+        fleet.consolidate();
+        fleet.rest();
+        assertThat(fleet.world.claims()).hasSize(1);
+        assertThat(fleet.world.ec2().launched()).hasSize(2);
+        assertThat(fleet.causes()).containsExactly("underutilized");
+    }
+
+    @Test
+    void movesSpotToSpot() {
+        Fleet fleet = Fleet.seeded(3);
+        fleet.kube.apply(Defaults.pool("default", CapacityType.SPOT));
+        fleet.kube.apply(Workload.deployment("big", 1, 12_000, 1024));
+        fleet.rest();
+        fleet.kube.apply(Fleet.small());
+        fleet.rest();
+        double before = fleet.only().hourlyCost();
+        fleet.kube.delete("big");
+        fleet.rest();
+        assertThat(fleet.only().capacityType()).isEqualTo("spot");
+        assertThat(fleet.only().hourlyCost()).isLessThan(before / 2);
+    }
+
+    @Test
+    void leavesPodsAloneForASavingThatDoesNotPayForThem() {
+        Fleet fleet = Fleet.seeded(1);
+        fleet.require(Requirement.in(Keys.INSTANCE_TYPE, "m6i.2xlarge"));
+        fleet.kube.apply(Workload.deployment("web", 50, 150, 500));
+        fleet.rest();
+        fleet.require(Requirement.in(Keys.INSTANCE_TYPE, "m6i.2xlarge", "m6a.2xlarge"));
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("no move saves");
+
+        fleet.policy(policy -> policy.withMinSavingPerPod(0.0).withMinSavingPercent(15.0));
+        fleet.staysAsItIs();
+        fleet.policy(policy -> policy.withMinSavingPercent(5.0));
+        fleet.rest();
+        assertThat(fleet.only().instanceType()).isEqualTo("m6a.2xlarge");
+    }
+
+    @Test
+    void balancedAsksForMoreThanTheDefaultPolicy() {
+        Fleet fleet = Fleet.ofFullNodes(3, CapacityType.ON_DEMAND);
+        fleet.policy(policy -> policy.withConsolidation(Consolidation.BALANCED));
+        fleet.budgets(DisruptionBudget.percent(100));
+        fleet.kube.scale("web", 5);
+        fleet.rest();
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "4", "16"));
+        fleet.staysAsItIs();
+        fleet.policy(policy -> policy.withConsolidation(Consolidation.WHEN_EMPTY_OR_UNDERUTILIZED));
+        fleet.rest();
+        assertThat(fleet.world.claims()).hasSize(1);
+    }
+
+    @Test
+    void whenEmptyEvictsNothing() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.policy(
+                policy -> policy.withConsolidation(Consolidation.WHEN_EMPTY).withConsolidateAfter(Duration.ZERO));
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("only empty nodes");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "karpenter.sh/do-not-disrupt,true",
+        "karpenter.sh/do-not-disrupt,3h",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict,false"
+    })
+    void keepsTheNodeOfAProtectedPod(String key, String value) {
+        Fleet fleet = Fleet.oversized(Fleet.small().annotated(key, value));
+        fleet.consolidate();
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("default/web", key);
+        fleet.world.run(Duration.ofHours(2));
+        assertThat(fleet.causes()).hasSize(value.equals("3h") ? 1 : 0);
+    }
+
+    @Test
+    void keepsAProtectedNode() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.kube.editNode(fleet.only().hostName(), node -> node.plusAnnotations(Map.of(Keys.DO_NOT_DISRUPT, "true")));
+        fleet.consolidate();
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void keepsTheNodeOfAPodThatNothingWouldMakeAgain() {
+        Fleet fleet = Fleet.oversized(Workload.barePods("once", 1, 500, 512));
+        fleet.consolidate();
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("no controller");
+    }
+
+    @Test
+    void startsNothingThatAPodBudgetWouldStall() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.kube.minAvailable("web", 2);
+        fleet.consolidate();
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("PodDisruptionBudget default/web");
+        fleet.kube.minAvailable("web", 1);
+        fleet.rest();
+        assertThat(fleet.causes()).containsExactly("underutilized");
+    }
+
+    @Test
+    void isNotBlockedByAPodThatCanNeverRun() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.kube.apply(Workload.deployment("lost", 1, 100, 100).selecting("no", "such"));
+        fleet.consolidate();
+        fleet.world.run(Duration.ofMinutes(15));
+        assertThat(fleet.causes()).containsExactly("underutilized");
+    }
+
+    @Test
+    void staysInsideLimitsAndTheCostCap() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.kube.editPool("default", pool -> pool.withLimits(Map.of(Resources.NODES, 1L)));
+        fleet.consolidate();
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("limit");
+        fleet.world.editRegistration(
+                registration -> registration.withMaxHourlyCost(fleet.only().hourlyCost() + 0.01));
+        fleet.kube.editPool("default", pool -> pool.withLimits(Map.of()));
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("cap");
+    }
+
+    @Test
+    void leavesRoomForHeadroom() {
+        Fleet fleet = Fleet.oversized(Fleet.small());
+        fleet.kube.editPool(
+                "default",
+                pool -> pool.withHeadroom(List.of(new Headroom(2, Resources.of(1000, Resources.GIB, 1), null))));
+        fleet.consolidate();
+        fleet.rest();
+        assertThat(fleet.causes()).containsExactly("underutilized");
+        assertThat(Resources.sum(fleet.world.claims(), Claim::allocatable).millicores())
+                .isBetween(3000L, 6000L);
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void rollsASingleReplicaThatAsksForIt() {
+        Fleet fleet = Fleet.oversized(Fleet.small()
+                .withReplicas(1)
+                .withStartup(Duration.ofSeconds(40))
+                .annotated(Keys.SURGE, "true"));
+        fleet.kube.minAvailable("web", 1);
+        fleet.consolidate();
+        boolean down = fleet.world.reaches(
+                Duration.ofMinutes(20),
+                () -> fleet.kube.pods("web").stream().noneMatch(pod -> pod.ready() && pod.deletedAt() == null));
+        assertThat(down).isFalse();
+        assertThat(fleet.causes()).containsExactly("underutilized");
+        assertThat(fleet.world.evictions()).isEmpty();
+    }
+
+    @Test
+    void doesNotSearchASettledClusterAgain() {
+        Fleet fleet = Fleet.ofFullNodes(3, CapacityType.ON_DEMAND);
+        Store.Stored survey = fleet.world.table().item(Survey.NONE.key()).orElseThrow();
+        int passes = fleet.world.passes();
+        fleet.staysAsItIs();
+        assertThat(fleet.world.table().item(Survey.NONE.key())).contains(survey);
+        assertThat(fleet.world.passes() - passes).isLessThanOrEqualTo(61);
+    }
+}

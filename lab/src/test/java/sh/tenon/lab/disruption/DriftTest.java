@@ -1,0 +1,147 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.lab.sim.Workload;
+
+class DriftTest {
+    private final Fleet fleet = Fleet.ofFullNodes(4, CapacityType.ON_DEMAND);
+    private final Set<String> old = fleet.names();
+
+    static Stream<Named<Consumer<Fleet>>> changes() {
+        return Stream.of(
+                Named.of("AMI", fleet -> fleet.world.ec2().releaseImage()),
+                Named.of("Kubernetes version", fleet -> fleet.world.upgrade("1.35")),
+                Named.of("template", fleet -> fleet.template(template -> template.withLabels(Map.of("team", "a")))),
+                Named.of("requirements", fleet -> fleet.require(Requirement.in(Keys.INSTANCE_FAMILY, "r5"))),
+                Named.of("class", fleet -> fleet.kube.editClass("default", spec -> spec.withDetailedMonitoring(true))),
+                Named.of(
+                        "security groups",
+                        fleet -> fleet.world.claims().forEach(claim -> addGroup(fleet, claim.instanceId()))),
+                Named.of("DaemonSet", fleet -> fleet.kube.apply(Workload.daemonSet("agent", 1500, 256))));
+    }
+
+    @ParameterizedTest
+    @MethodSource("changes")
+    void rollsEveryNodeInsideTheBudget(Consumer<Fleet> change) {
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "4", "8"));
+        fleet.policy(policy -> policy.withConsolidation(DisruptionPolicy.Consolidation.WHEN_EMPTY));
+        fleet.budgets(Fleet.nodes(2));
+        change.accept(fleet);
+        fleet.world.run(Duration.ofMinutes(15));
+        fleet.rest();
+        assertThat(fleet.names()).as(fleet.world.toString()).doesNotContainAnyElementsOf(old);
+        assertThat(fleet.causes()).filteredOn("drifted"::equals).hasSize(4);
+        assertThat(fleet.mostGoing()).isLessThanOrEqualTo(2);
+        assertThat(fleet.world.evictions()).hasSize(4);
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void leavesASubnetThatIsNoLongerSelected() {
+        String subnet = fleet.world.claims().get(0).machine().subnetId();
+        fleet.world
+                .ec2()
+                .resolveWith(resolved -> resolved.withSubnets(resolved.subnets().stream()
+                        .filter(each -> !each.id().equals(subnet))
+                        .toList()));
+        fleet.rest();
+        assertThat(fleet.world.ec2().running())
+                .hasSize(4)
+                .noneMatch(instance -> instance.subnetId().equals(subnet));
+    }
+
+    @Test
+    void waitsUntilANewImageIsOldEnough() {
+        fleet.kube.editClass("default", spec -> spec.withMinImageAge(Duration.ofMinutes(90)));
+        fleet.world.ec2().releaseImage();
+        fleet.staysAsItIs();
+        fleet.world.run(Fleet.HOUR);
+        assertThat(fleet.names()).doesNotContainAnyElementsOf(old);
+    }
+
+    @Test
+    void ignoresWeightLimitsAndFieldsThatOnlyANewReleaseRecords() {
+        fleet.kube.editPool("default", pool -> pool.withWeight(7).withLimits(Map.of(Resources.NODES, 9L)));
+        fleet.world.ec2().resolveWith(resolved -> {
+            var fingerprint = new TreeMap<>(resolved.fingerprint());
+            fingerprint.put("learnedLater", "abc");
+            return resolved.withFingerprint(fingerprint);
+        });
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void judgesNothingByAClassThatCannotBeLookedUp() {
+        fleet.world.calls().fail("Cloud.resolve", PortFailure.Kind.UNREACHABLE);
+        fleet.world.ec2().releaseImage();
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void haltsWhenTheNewImageCannotJoinAndGoesOnWithTheNext() {
+        fleet.budgets(DisruptionBudget.percent(100));
+        fleet.world.ec2().releaseBrokenImage();
+        fleet.world.run(Duration.ofHours(6));
+        assertThat(fleet.names()).containsAll(old);
+        assertThat(fleet.world.evictions()).isEmpty();
+        assertThat(fleet.world.ec2().launched()).hasSizeBetween(5, 8);
+        assertThat(fleet.alarms()).anyMatch(alarm -> alarm.contains("halted"));
+        fleet.world.ec2().releaseImage();
+        fleet.rest();
+        assertThat(fleet.names()).hasSize(4).doesNotContainAnyElementsOf(old);
+    }
+
+    @Test
+    void haltsWhenReplacementsDriftTheSameWay() {
+        fleet.world.every(
+                Duration.ofMinutes(1),
+                () -> fleet.world.ec2().running().forEach(instance -> addGroup(fleet, instance.id())));
+        fleet.world.run(Fleet.HOUR);
+        assertThat(fleet.world.ec2().launched()).hasSizeBetween(5, 8);
+        assertThat(fleet.alarms()).anyMatch(alarm -> alarm.contains("security groups"));
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void passesProtectedPodsOnlyWithATerminationGracePeriod() {
+        fleet.template(template -> template.withTerminationGracePeriod(Duration.ofMinutes(2)));
+        fleet.kube.minAvailable("web", 4);
+        fleet.staysAsItIs();
+        fleet.kube.deleteBudget("web");
+        fleet.rest();
+        Set<String> withDeadline = fleet.names();
+        fleet.kube.minAvailable("web", 4);
+        fleet.world.ec2().releaseImage();
+        fleet.rest();
+        assertThat(fleet.names()).doesNotContainAnyElementsOf(withDeadline);
+    }
+
+    private static void addGroup(Fleet fleet, String instanceId) {
+        fleet.world
+                .ec2()
+                .edit(
+                        instanceId,
+                        instance -> instance.withSecurityGroupIds(
+                                Stream.concat(instance.securityGroupIds().stream(), Stream.of("sg-organisation"))
+                                        .distinct()
+                                        .toList()));
+    }
+}

@@ -1,0 +1,132 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.DisruptionBudget.Reason;
+import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.pool.Headroom;
+import sh.tenon.core.pool.Window;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.resource.Resources;
+
+class EmptyNodesTest {
+    private final Fleet fleet = Fleet.ofFullNodes(4, CapacityType.ON_DEMAND);
+
+    @Test
+    void goDownToZeroInsideTheBudget() {
+        fleet.budgets(Fleet.nodes(2));
+        fleet.kube.delete("web");
+        fleet.rest();
+        assertThat(fleet.world.ec2().running()).isEmpty();
+        assertThat(fleet.causes()).hasSize(4).containsOnly("empty");
+        assertThat(fleet.mostGoing()).isEqualTo(2);
+    }
+
+    @Test
+    void waitForConsolidateAfter() {
+        fleet.policy(policy -> policy.withConsolidateAfter(Duration.ofMinutes(90)));
+        fleet.kube.delete("web");
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("consolidateAfter");
+        fleet.world.run(Fleet.HOUR);
+        assertThat(fleet.names()).isEmpty();
+    }
+
+    @Test
+    void stayUnderNever() {
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.kube.delete("web");
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void heedOnlyTheBudgetsThatNameThem() {
+        fleet.budgets(Fleet.nodes(0, Reason.EMPTY));
+        fleet.kube.delete("web");
+        fleet.staysAsItIs();
+        fleet.budgets(Fleet.nodes(0, Reason.DRIFTED, Reason.UNDERUTILIZED));
+        fleet.rest();
+        assertThat(fleet.names()).isEmpty();
+    }
+
+    @Test
+    void waitForAScheduledFreezeToEnd() {
+        fleet.budgets(new DisruptionBudget(0, false, Set.of(), new Window("0 0 * * mon", Duration.ofHours(2))));
+        fleet.kube.delete("web");
+        fleet.world.runUntil(
+                "a node goes", Duration.ofHours(3), () -> !fleet.causes().isEmpty());
+        assertThat(fleet.world.elapsed()).isBetween(Duration.ofHours(2), Duration.ofMinutes(122));
+    }
+
+    @Test
+    void stayUnderAScheduleThatCannotBeRead() {
+        fleet.budgets(new DisruptionBudget(5, false, Set.of(), new Window("soon", Fleet.HOUR)));
+        fleet.kube.delete("web");
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void stayWhenAPodArrivesAtTheLastMoment() {
+        fleet.policy(policy -> policy.withConsolidation(DisruptionPolicy.Consolidation.WHEN_EMPTY));
+        fleet.kube.scale("web", 3);
+        fleet.world.calls().before("Cluster.update", () -> {
+            Node empty = fleet.kube.nodes().stream()
+                    .filter(node -> fleet.kube.podsOn(node.name()).isEmpty())
+                    .findFirst()
+                    .orElseThrow();
+            PodShape shape = Fleet.small().shape();
+            fleet.kube.bind(
+                    Pod.builder("late", shape)
+                            .annotations(Map.of(Keys.DO_NOT_DISRUPT, "true"))
+                            .build(),
+                    empty.name());
+        });
+        fleet.staysAsItIs();
+        assertThat(fleet.world.calls().count("Cluster.podsOn")).isPositive();
+    }
+
+    @Test
+    void stayWhileTheirPodsCannotBeListed() {
+        Runnable mend = fleet.world.calls().fail("Cluster.podsOn", PortFailure.Kind.UNREACHABLE);
+        fleet.kube.delete("web");
+        fleet.world.run(Duration.ofMinutes(20));
+        assertThat(fleet.causes()).isEmpty();
+        mend.run();
+        fleet.rest();
+        assertThat(fleet.names()).isEmpty();
+    }
+
+    @Test
+    void openAgainIfAPassDiesAfterTheTaint() {
+        fleet.world.calls().crashAfter("Cluster.update");
+        fleet.kube.scale("web", 3);
+        fleet.world.runUntil(
+                "a node is tainted", Fleet.HOUR, () -> !fleet.closedNodes().isEmpty());
+        fleet.budgets(Fleet.nodes(0));
+        fleet.staysAsItIs();
+    }
+
+    @Test
+    void keepJustTheHeadroom() {
+        var spare = new Headroom(2, Resources.of(3000, Resources.GIB, 1), new Window("@daily", Duration.ofHours(3)));
+        fleet.kube.editPool("default", pool -> pool.withHeadroom(List.of(spare)));
+        fleet.kube.delete("web");
+        fleet.rest();
+        assertThat(fleet.names()).hasSize(2);
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("headroom");
+        fleet.world.run(Duration.ofHours(2));
+        assertThat(fleet.names()).isEmpty();
+    }
+}

@@ -1,0 +1,194 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Move;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Kubernetes;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/** A world for tests of disruption, which keeps count of how many nodes were going at once. */
+final class Fleet {
+    static final Duration HOUR = Duration.ofHours(1);
+
+    final World world;
+    final Kubernetes kube;
+    private int mostGoing;
+    private int mostBeyondATenth;
+
+    Fleet(World world) {
+        this.world = world;
+        this.kube = world.kube();
+        world.calls().intercept((call, next) -> {
+            Object result = next.proceed(call);
+            if (call.name().equals("Cluster.update")
+                    && !((Node) call.args().get(0)).hasTaint(Taint.DISRUPTED)
+                    && ((Node) call.args().get(1)).hasTaint(Taint.DISRUPTED)) noteClosedNodes();
+            return result;
+        });
+    }
+
+    static Fleet seeded(long seed) {
+        return new Fleet(World.withDefaultPool(seed));
+    }
+
+    /** That many nodes of four cores, each with one pod of {@code web} that fills it. */
+    static Fleet ofFullNodes(int nodes, CapacityType capacityType) {
+        Fleet fleet = seeded(1);
+        fleet.kube.apply(Defaults.pool("default", capacityType));
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "4"));
+        fleet.kube.apply(Workload.deployment("web", nodes, 3000, 1024));
+        fleet.rest();
+        assertThat(fleet.world.claims()).hasSize(nodes);
+        return fleet;
+    }
+
+    /** One large node on which only the small pods of this workload are left, in a pool that has yet to consolidate. */
+    static Fleet oversized(Workload small) {
+        Fleet fleet = seeded(1);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.kube.apply(Workload.deployment("big", 1, 12_000, 1024));
+        fleet.rest();
+        fleet.kube.apply(small);
+        fleet.rest();
+        fleet.kube.delete("big");
+        fleet.rest();
+        assertThat(fleet.world.claims()).hasSize(1);
+        return fleet;
+    }
+
+    static Workload small() {
+        return Workload.deployment("web", 2, 500, 512);
+    }
+
+    void consolidate() {
+        policy(policy -> policy.withConsolidateAfter(Duration.ZERO));
+    }
+
+    void policy(UnaryOperator<DisruptionPolicy> change) {
+        kube.editPool("default", pool -> pool.withDisruption(change.apply(pool.disruption())));
+    }
+
+    void budgets(DisruptionBudget... budgets) {
+        policy(policy -> policy.withBudgets(List.of(budgets)));
+    }
+
+    static DisruptionBudget nodes(int count, DisruptionBudget.Reason... reasons) {
+        return new DisruptionBudget(count, false, Set.of(reasons), null);
+    }
+
+    void template(UnaryOperator<NodeTemplate> change) {
+        kube.editPool("default", pool -> pool.withTemplate(change.apply(pool.template())));
+    }
+
+    void require(Requirement requirement) {
+        kube.editPool(
+                "default",
+                pool -> pool.withRequirements(Stream.concat(
+                                pool.requirements().stream()
+                                        .filter(held -> !held.key().equals(requirement.key())),
+                                Stream.of(requirement))
+                        .toList()));
+    }
+
+    /** Runs until every pod runs and nothing has been recorded for five minutes. */
+    void rest() {
+        for (int round = 0; round < 200; round++) {
+            int records = world.audit().size();
+            world.run(Duration.ofMinutes(5));
+            if (world.audit().size() == records && moves().isEmpty() && kube.allRunning()) {
+                assertThat(world.reports().stream().flatMap(report -> report.problems().stream()))
+                        .noneMatch(problem -> problem.contains("Exception"));
+                return;
+            }
+        }
+        throw new AssertionError("The cluster does not come to rest\n" + world);
+    }
+
+    void awaitMove(Move.Phase phase) {
+        world.runUntil("a move is " + phase, HOUR, () -> moves().stream().anyMatch(move -> move.phase() == phase));
+    }
+
+    List<Move> moves() {
+        return world.table().items(Move.class);
+    }
+
+    /** The most nodes that were tainted to go at any one time. */
+    int mostGoing() {
+        return mostGoing;
+    }
+
+    /** By how many nodes the default budget has been exceeded. */
+    int mostBeyondATenth() {
+        return mostBeyondATenth;
+    }
+
+    private void noteClosedNodes() {
+        int closed = closedNodes().size();
+        mostGoing = Math.max(mostGoing, closed);
+        mostBeyondATenth = Math.max(mostBeyondATenth, closed - (kube.nodes().size() + 9) / 10);
+    }
+
+    List<Node> closedNodes() {
+        return kube.nodes().stream()
+                .filter(node -> node.hasTaint(Taint.DISRUPTED))
+                .toList();
+    }
+
+    Set<String> names() {
+        return world.claims().stream().map(Claim::name).collect(Collectors.toSet());
+    }
+
+    Claim only() {
+        assertThat(world.claims()).as(world.toString()).hasSize(1);
+        return world.claims().get(0);
+    }
+
+    List<String> causes() {
+        return world.audit(AuditRecord.Kind.TERMINATION).stream()
+                .map(AuditRecord::trigger)
+                .toList();
+    }
+
+    List<AuditRecord> steps(String step) {
+        return world.audit(AuditRecord.Kind.MOVE).stream()
+                .filter(record -> step.equals(record.details().get("step")))
+                .toList();
+    }
+
+    String whyKept() {
+        return String.join(
+                "; ", world.table().items(PassStatus.class).get(0).kept().keySet());
+    }
+
+    List<String> alarms() {
+        return world.reports().get(world.reports().size() - 1).alarms();
+    }
+
+    /** Runs for an hour, in which no pod may be evicted and no node may go. */
+    void staysAsItIs() {
+        Set<String> before = names();
+        int evictions = world.evictions().size();
+        world.run(HOUR);
+        assertThat(names()).as(world.toString()).isEqualTo(before);
+        assertThat(world.evictions()).hasSize(evictions);
+        assertThat(closedNodes()).isEmpty();
+    }
+}

@@ -1,0 +1,149 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
+import sh.tenon.core.state.Move;
+import sh.tenon.core.state.MoveBuilder;
+import sh.tenon.core.state.Termination;
+import sh.tenon.lab.sim.Calls;
+import sh.tenon.lab.sim.Ec2;
+import sh.tenon.lab.sim.Workload;
+
+class MoveFailureTest {
+    private final Fleet fleet = Fleet.oversized(Fleet.small());
+    private final Claim old = fleet.only();
+
+    @Test
+    void evictsNothingAndAsksLessOftenWhileTheCheaperNodeIsOutOfStock() {
+        fleet.world.ec2().stockOut(Ec2.ANY, Ec2.ANY, Ec2.ANY);
+        fleet.consolidate();
+        fleet.world.run(Duration.ofHours(4));
+        assertThat(fleet.world.evictions()).isEmpty();
+        assertThat(fleet.steps("called-off")).hasSizeBetween(1, 8);
+        fleet.world.ec2().restock();
+        fleet.world.run(Duration.ofHours(5));
+        assertThat(fleet.only().hourlyCost()).isLessThan(old.hourlyCost());
+    }
+
+    @Test
+    void rollsBackWhenAProtectedPodArrivesMeanwhile() {
+        fleet.consolidate();
+        fleet.awaitMove(Move.Phase.LAUNCHING);
+        fleet.kube.apply(Workload.deployment("late", 1, 100, 100).annotated(Keys.DO_NOT_DISRUPT, "true"));
+        assertRolledBack();
+    }
+
+    @Test
+    void rollsBackWhenThePodsHaveOutgrownTheReplacement() {
+        fleet.consolidate();
+        fleet.awaitMove(Move.Phase.LAUNCHING);
+        fleet.kube.scale("web", 30);
+        assertRolledBack();
+    }
+
+    @Test
+    void rollsBackWhenTheBudgetCloses() {
+        fleet.consolidate();
+        fleet.awaitMove(Move.Phase.LAUNCHING);
+        fleet.budgets(Fleet.nodes(0));
+        assertRolledBack();
+    }
+
+    @Test
+    void callsAMoveOffWhenPaused() {
+        fleet.consolidate();
+        fleet.awaitMove(Move.Phase.LAUNCHING);
+        fleet.world.table().put(Controls.NONE.withPaused(true));
+        fleet.rest();
+        assertThat(fleet.names()).contains(old.name());
+        assertThat(fleet.world.evictions()).isEmpty();
+        assertThat(fleet.closedNodes()).isEmpty();
+    }
+
+    @Test
+    void checksAMoveFromARestoredBackupLikeAnyOther() {
+        fleet.world
+                .table()
+                .put(MoveBuilder.builder()
+                        .id("old")
+                        .cause(Termination.Cause.UNDERUTILIZED)
+                        .reason("it once seemed a good idea")
+                        .pool("default")
+                        .sources(List.of(old.name()))
+                        .removed(1)
+                        .phase(Move.Phase.CHECKING)
+                        .phaseAt(fleet.world.now())
+                        .build());
+        fleet.kube.editPool("default", pool -> pool.withLimits(Map.of(Resources.NODES, 1L)));
+        fleet.consolidate();
+        fleet.staysAsItIs();
+        assertThat(fleet.steps("called-off")).singleElement().asString().contains("no longer all find room");
+    }
+
+    @Test
+    void doesNotRepeatAMoveThatWasUndone() {
+        fleet.consolidate();
+        fleet.awaitMove(Move.Phase.DRAINING);
+        // Stands for any rule of the real scheduler's that Tenon's model lacks.
+        Claim replacement = fleet.world.claims().stream()
+                .filter(claim -> claim.moveId() != null)
+                .findFirst()
+                .orElseThrow();
+        fleet.kube.editNode(
+                replacement.hostName(), node -> node.plusTaint(new Taint("odd", "", Taint.Effect.NO_SCHEDULE)));
+        fleet.rest();
+        assertThat(fleet.steps("undone")).hasSize(1);
+
+        fleet.kube.apply(Workload.deployment("big", 1, 12_000, 1024));
+        fleet.rest();
+        fleet.staysAsItIs();
+        assertThat(fleet.whyKept()).contains("had to be bought for it again");
+    }
+
+    @Test
+    void survivesACrashAfterAnyWrite() {
+        Predicate<Calls.Call> write =
+                call -> Set.of("Store.commit", "Cluster.update", "Cluster.evict", "Cloud.launch", "Cloud.terminate")
+                        .contains(call.name());
+        int crashes = 0;
+        for (boolean crashed = true; crashed; crashes++) {
+            Fleet doomed = Fleet.oversized(Fleet.small());
+            var countdown = new AtomicInteger(crashes);
+            Predicate<Calls.Call> ofTheMove =
+                    call -> !call.args().toString().contains("PassStatus") && countdown.getAndDecrement() == 0;
+            doomed.world.calls().once(write.and(ofTheMove), (call, next) -> {
+                next.proceed(call);
+                return doomed.world.calls().crash();
+            });
+            doomed.consolidate();
+            doomed.world.run(Duration.ofMinutes(20));
+            doomed.rest();
+            assertThat(doomed.only().hourlyCost()).as("crash %d", crashes).isLessThan(old.hourlyCost());
+            assertThat(doomed.world.ec2().running()).hasSize(1);
+            assertThat(doomed.world.evictions()).hasSize(2);
+            assertThat(doomed.closedNodes()).isEmpty();
+            crashed = countdown.get() < 0;
+        }
+        assertThat(crashes).isGreaterThan(10);
+    }
+
+    private void assertRolledBack() {
+        fleet.rest();
+        assertThat(fleet.only().name()).isEqualTo(old.name());
+        assertThat(fleet.causes()).containsExactly("rolled-back");
+        assertThat(fleet.world.evictions()).isEmpty();
+        assertThat(fleet.closedNodes()).isEmpty();
+    }
+}

@@ -1,0 +1,125 @@
+package sh.tenon.lab.disruption;
+
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.disruption.Disruption;
+import sh.tenon.core.launch.Claims;
+import sh.tenon.core.pass.ClusterView;
+import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.pass.Observation;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.pass.Preview;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.Connection;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/**
+ * How long the disruption step holds a pass in a cluster of 1,000 nodes and 30,000 pods, on the wall clock. That is the
+ * longest that it can delay the launch or drain of the next pass.
+ */
+class SearchBenchmark {
+    private static final int NODES = 1_000;
+    private static final int PODS_A_NODE = 30;
+
+    @ParameterizedTest
+    @CsvSource({"40% full,200", "nearly full,480"})
+    void search(String name, int millicores) {
+        var world = new World(1, CatalogFile.bundled());
+        world.kube().apply(Defaults.nodeClass("default"));
+        world.kube().apply(Defaults.pool("default", CapacityType.ON_DEMAND));
+        Connection connection = world.connection();
+        Snapshot empty = Preview.of(connection, Instant.now().minus(Fleet.HOUR));
+        Supplier<String> ids = () -> UUID.randomUUID().toString().replace("-", "");
+        List<PodShape> shapes = IntStream.range(0, 600)
+                .mapToObj(app -> Workload.deployment(
+                                "app" + app, 0, millicores + app % 7 * 10L, 3L * millicores + app % 5 * 64L)
+                        .shape())
+                .toList();
+        var nodes = new ArrayList<Node>();
+        var pods = new ArrayList<Pod>();
+        var random = new Random(1);
+        for (int n = 0; n < NODES; n++) {
+            Claim claim = claim(n, empty, ids.get());
+            world.table().put(claim);
+            nodes.add(Node.builder(claim.hostName(), claim.allocatable())
+                    .providerId("aws:///" + claim.zone() + "/" + claim.instanceId())
+                    .labels(claim.labels())
+                    .conditions(List.of(Condition.holds(Condition.READY, empty.now())))
+                    .build());
+            for (int p = 0; p < PODS_A_NODE; p++) {
+                int app = random.nextInt(shapes.size());
+                pods.add(Pod.builder("pod-" + n + "-" + p, shapes.get(app))
+                        .owner(new Owner(Owner.REPLICA_SET, "app" + app))
+                        .nodeName(claim.hostName())
+                        .running(true)
+                        .ready(true)
+                        .build());
+            }
+        }
+        var observed = new Observation(
+                empty.controlPlane(),
+                ClusterView.of(empty.cluster().definitions(), nodes, pods),
+                empty.classes(),
+                Map.of());
+        var millis = new ArrayList<Long>();
+        for (int round = 0; round < 15; round++) {
+            Store.Lease lease =
+                    world.table().acquire("pass", Instant.now(), Fleet.HOUR).orElseThrow();
+            Ledger ledger = Ledger.under(lease, world.table(), InstantSource.system(), ids);
+            var pass = new Pass(
+                    "pass",
+                    connection,
+                    ledger,
+                    observed,
+                    InstantSource.system(),
+                    ids,
+                    Instant.now().plus(Fleet.HOUR));
+            long start = System.nanoTime();
+            Disruption.run(pass);
+            millis.add((System.nanoTime() - start) / 1_000_000);
+            world.table().release(lease);
+        }
+        long first = millis.get(0);
+        Collections.sort(millis);
+        long moves = world.audit(AuditRecord.Kind.MOVE).stream()
+                .filter(record -> record.details().containsValue("started"))
+                .count();
+        System.out.printf(
+                "| %s | first %d ms | median %d ms | longest %d ms | %d moves |%n",
+                name, first, millis.get(millis.size() / 2), Collections.max(millis), moves);
+    }
+
+    private static Claim claim(int serial, Snapshot snapshot, String id) {
+        Claim blank = Claims.blank(
+                        id, snapshot, "default", snapshot.pools().get(0).template())
+                .phase(Claim.Phase.INITIALIZED)
+                .nodeName("node-" + serial)
+                .machine(new Claim.Machine("i-" + serial, "", "", List.of(), null, snapshot.now()))
+                .build();
+        Offering offering = Offering.of(Defaults.ZONES.get(serial % 3), CapacityType.ON_DEMAND, 0);
+        return Claims.describing(blank, Map.of(), "m6a.4xlarge", offering, snapshot);
+    }
+}

@@ -1,0 +1,50 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.lab.scenario.Scenario;
+
+/** How near a fresh plan a fleet comes after shrinking, and whether it is then left alone. */
+class SettlingBenchmark {
+    @Test
+    void shrink() {
+        Catalog catalog = CatalogFile.bundled();
+        System.out.println(
+                "| Scenario | Seed | Pods left | $/h | Fresh plan | Ratio | Evictions | Moves | Called off | Minutes |");
+        for (int seed = 1; seed <= Integer.getInteger("seeds", 3); seed++) {
+            for (Scenario.Kind kind : List.of(Scenario.Kind.WEB, Scenario.Kind.SKEWED)) {
+                Scenario scenario = Scenario.of(kind, kind.usualPods(), seed);
+                Trials.Shrunk end = Trials.shrink(Trials.deploy(scenario, catalog, seed), scenario, catalog);
+                System.out.printf(
+                        "| `%s` | %d | %d | %.2f | %.2f | %.3f | %d | %d | %d | %d |%n",
+                        kind.name().toLowerCase(Locale.ROOT),
+                        seed,
+                        end.pods(),
+                        end.hourlyCost(),
+                        end.freshCost(),
+                        end.ratio(),
+                        end.evictions(),
+                        end.moves(),
+                        end.calledOff(),
+                        end.took().toMinutes());
+            }
+        }
+    }
+
+    @Test
+    void steadyLoad() {
+        int seeds = Integer.getInteger("seeds", 100);
+        List<Integer> restless = IntStream.rangeClosed(1, seeds)
+                .filter(seed -> Trials.evictionsAtRest(seed) > 0)
+                .boxed()
+                .toList();
+        System.out.printf("Seeds of %d with an eviction in 24 hours: %s%n", seeds, restless);
+        assertThat(restless).isEmpty();
+    }
+}

@@ -1,0 +1,103 @@
+package sh.tenon.lab.disruption;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.lab.scenario.App;
+import sh.tenon.lab.scenario.Scenario;
+import sh.tenon.lab.sim.Defaults;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/** The runs that the tests make small and the benchmarks make at full size. */
+final class Trials {
+    private Trials() {}
+
+    /** What a fleet came to after its pods shrank. */
+    record Shrunk(
+            double hourlyCost, double freshCost, int pods, int evictions, int moves, int calledOff, Duration took) {
+        double ratio() {
+            return hourlyCost / freshCost;
+        }
+    }
+
+    /** A world with the scenario's pool, DaemonSets and Deployments, none of which runs yet. */
+    static Fleet deploy(Scenario scenario, Catalog catalog, long seed) {
+        var fleet = new Fleet(new World(seed, catalog));
+        Problem problem = scenario.problem(catalog);
+        fleet.kube.apply(Defaults.nodeClass("default"));
+        fleet.kube.apply(problem.supplies().get(0).pool());
+        problem.daemonSets()
+                .forEach(daemon ->
+                        fleet.kube.apply(Workload.of(daemon.name(), Workload.Kind.DAEMON_SET, daemon.shape(), 0)));
+        Map<String, PodShape> shapes = problem.pods().stream().collect(Collectors.toMap(Pod::name, Pod::shape));
+        for (App app : scenario.apps()) {
+            fleet.kube.apply(
+                    Workload.of(app.name(), Workload.Kind.DEPLOYMENT, shapes.get(app.name() + "-0"), app.replicas()));
+        }
+        return fleet;
+    }
+
+    private static Scenario shrunk(Scenario scenario) {
+        List<App> apps = scenario.apps().stream()
+                .map(app -> new App(
+                        app.name(),
+                        app.millicores(),
+                        app.memoryMib(),
+                        app.gpus(),
+                        (int) Math.round(0.4 * app.replicas()),
+                        app.rule()))
+                .toList();
+        return new Scenario(apps, scenario.capacityType());
+    }
+
+    private static void scale(Fleet fleet, Scenario scenario) {
+        scenario.apps().forEach(app -> fleet.kube.scale(Scenario.NAMESPACE + "/" + app.name(), app.replicas()));
+    }
+
+    /** Cuts every Deployment to 40% and waits for rest, checking at each step that the default budget holds. */
+    static Shrunk shrink(Fleet fleet, Scenario scenario, Catalog catalog) {
+        fleet.rest();
+        Scenario left = shrunk(scenario);
+        int evictions = fleet.world.evictions().size();
+        int moves = fleet.steps("started").size();
+        Instant from = fleet.world.now();
+        scale(fleet, left);
+        fleet.rest();
+        assertThat(fleet.mostBeyondATenth()).as("nodes beyond the budget").isZero();
+        List<AuditRecord> audit = fleet.world.audit();
+        return new Shrunk(
+                fleet.world.claims().stream().mapToDouble(Claim::hourlyCost).sum(),
+                Scheduler.solve(left.problem(catalog)).hourlyCost(),
+                left.apps().stream().mapToInt(App::replicas).sum(),
+                fleet.world.evictions().size() - evictions,
+                fleet.steps("started").size() - moves,
+                fleet.steps("called-off").size() + fleet.steps("undone").size(),
+                Duration.between(from, audit.get(audit.size() - 1).at()));
+    }
+
+    /** The evictions in the day after a random cluster has shrunk and come to rest. */
+    static int evictionsAtRest(int seed) {
+        Scenario.Kind kind = List.of(
+                        Scenario.Kind.WEB, Scenario.Kind.SKEWED, Scenario.Kind.TOPOLOGY, Scenario.Kind.SPOT)
+                .get(seed % 4);
+        Scenario scenario = Scenario.of(kind, 40 + 7 * (seed % 17), seed);
+        Fleet fleet = deploy(scenario, Defaults.catalog(), seed);
+        shrink(fleet, scenario, Defaults.catalog());
+        int before = fleet.world.evictions().size();
+        fleet.world.run(Duration.ofHours(24));
+        assertThat(fleet.kube.allRunning()).isTrue();
+        return fleet.world.evictions().size() - before;
+    }
+}
