@@ -1,5 +1,6 @@
 package sh.tenon.infra.manifest;
 
+import java.util.HashSet;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
@@ -185,18 +186,17 @@ final class ClassReader {
     }
 
     private static List<BlockDevice> blockDevices(Field mappings) {
-        var devices = new ArrayList<BlockDevice>();
-        for (Field mapping : mappings.items()) {
+        var names = new HashSet<String>();
+        var roots = new ArrayList<String>();
+        return mappings.map(mapping -> {
             BlockDevice device = blockDevice(mapping);
-            if (devices.stream().anyMatch(other -> other.deviceName().equals(device.deviceName()))) {
-                mapping.get("deviceName").error(device.deviceName() + " is mapped twice; keep one");
+            if (!names.add(device.deviceName())) mapping.get("deviceName").error(device.deviceName() + " is mapped twice; keep one");
+            if (device.rootVolume()) {
+                if (!roots.isEmpty()) mapping.get("rootVolume").error("is true for " + roots.get(0) + " too; keep one");
+                roots.add(device.deviceName());
             }
-            if (device.rootVolume() && devices.stream().anyMatch(BlockDevice::rootVolume)) {
-                mapping.get("rootVolume").error("is true for more than one device; keep one");
-            }
-            devices.add(device);
-        }
-        return devices;
+            return device;
+        });
     }
 
     private static BlockDevice blockDevice(Field mapping) {
@@ -236,17 +236,17 @@ final class ClassReader {
 
     private static List<NetworkInterface> networkInterfaces(Field list) {
         var interfaces = new ArrayList<NetworkInterface>();
+        var slots = new HashSet<List<Integer>>();
+        var cardsWithEfa = new HashSet<Integer>();
         for (Field item : list.items()) {
             var added = new NetworkInterface(
                     item.get("networkCardIndex").integer(0),
                     item.get("deviceIndex").integer(0),
                     item.get("interfaceType").text("").equals("efa-only"));
-            for (NetworkInterface other : interfaces) {
-                if (other.networkCardIndex() != added.networkCardIndex()) continue;
-                if (other.deviceIndex() == added.deviceIndex())
-                    item.error("has the same card and device as an earlier one; change deviceIndex");
-                else if (other.efaOnly() && added.efaOnly())
-                    item.error("is a second efa-only interface on its card; keep one for each card");
+            if (!slots.add(List.of(added.networkCardIndex(), added.deviceIndex()))) {
+                item.error("has the same card and device as an earlier one; change deviceIndex");
+            } else if (added.efaOnly() && !cardsWithEfa.add(added.networkCardIndex())) {
+                item.error("is a second efa-only interface on its card; keep one for each card");
             }
             interfaces.add(added);
         }

@@ -144,9 +144,13 @@ final class OldClasses {
             }
         } else if (selected) {
             draft.put("spec.amiFamily", family);
+        } else if (family.equals("Ubuntu") || family.equals("Custom")) {
+            stated.error("v1 has no default images for " + family + "; add an AMI selector, and convert again");
+            // The error above is the cause; the check of the result must not repeat it in other words.
+            draft.put(
+                    AMI_TERMS,
+                    JsonNodeFactory.instance.arrayNode().add(mapping().put("alias", "al2023@latest")));
         } else {
-            if (family.equals("Ubuntu") || family.equals("Custom"))
-                stated.error("v1 has no default images for " + family + "; add an AMI selector, and convert again");
             if (family.equals("AL2"))
                 stated.warn(
                         "AL2 has no images from Kubernetes 1.33 on; before that upgrade, change the alias to al2023@latest and check userData");

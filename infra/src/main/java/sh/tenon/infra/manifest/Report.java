@@ -14,6 +14,7 @@ final class Report {
     private final List<Finding> findings = new ArrayList<>();
     private final List<String> ignored = new ArrayList<>();
     private int complaints;
+    private boolean failed;
 
     /** Without a document, the object came from an API server. */
     Report(@Nullable Document document) {
@@ -25,7 +26,8 @@ final class Report {
     }
 
     void add(Severity severity, Field field, String message) {
-        if (findings.size() >= MOST && (severity == Severity.WARNING || failed())) return;
+        if (findings.size() >= MOST && (severity == Severity.WARNING || failed)) return;
+        failed |= severity == Severity.ERROR;
         String path = field.path();
         if (findings.stream().anyMatch(held -> held.isError() && held.field().equals(path))) return;
         findings.add(
@@ -55,7 +57,7 @@ final class Report {
     }
 
     boolean failed() {
-        return Finding.anyError(findings);
+        return failed;
     }
 
     List<Finding> findings() {

@@ -220,6 +220,7 @@ sealed interface Schema {
             entries.forEach((name, entry) -> {
                 key.check(entry, name);
                 if (entry.isSet()) value.check(entry, home);
+                else if (value instanceof Text text) text.check(entry, "");
             });
         }
 

@@ -81,8 +81,12 @@ final class Syntax {
                 int start = offsetOf(text, e.line());
                 Matcher key = KEY.matcher(lineFrom(text, start));
                 String field = key.lookingAt() ? key.group(1) : Field.shortened(tree.path());
-                String message = hint(lineFrom(text, start)).orElse(String.valueOf(e.getMessage()));
-                tree.findings().add(new Finding(Finding.Severity.ERROR, source.name(), e.line(), "", field, message));
+                // A bare word is a whole document to the parser, which only stumbles on the line after it.
+                int culprit = tree.dropBareText().orElse(e.line());
+                Optional<String> earlier = hint(lineFrom(text, offsetOf(text, culprit)));
+                if (earlier.isPresent() && culprit != e.line()) field = "";
+                String message = earlier.orElse(String.valueOf(e.getMessage()));
+                tree.findings().add(new Finding(Finding.Severity.ERROR, source.name(), earlier.isPresent() ? culprit : e.line(), "", field, message));
                 Matcher next = DOCUMENT_START.matcher(text);
                 if (tree.spent() || !next.find(Math.min(text.length(), Math.max(start, from + 1)))) break;
                 from = next.start();
@@ -105,6 +109,7 @@ final class Syntax {
                         : null;
                 switch (event.getEventId()) {
                     case DocumentStart -> tree.startDocument();
+                    case DocumentEnd -> tree.endDocument();
                     case MappingStart -> tree.startMapping(line, anchor);
                     case SequenceStart -> tree.startList(line, anchor);
                     case MappingEnd, SequenceEnd -> tree.end();
@@ -153,6 +158,9 @@ final class Syntax {
 
     /** What the line itself gives away, which says more than the parser can. */
     private static Optional<String> hint(String line) {
+        if (line.startsWith("```")) return Optional.of("is a Markdown code fence; remove it, and the one at the end");
+        if (line.matches("\\s*(//|/\\*).*")) return Optional.of("is a comment that neither JSON nor YAML allows; remove it");
+        if (line.contains(":\u00A0")) return Optional.of("has a no-break space after its colon, as text copied from a web page can; use a plain space");
         if (line.matches(" *\\t.*")) return Optional.of("is indented with a tab, which YAML forbids; use spaces");
         if (line.matches(" *\u00A0.*"))
             return Optional.of(

@@ -1,5 +1,6 @@
 package sh.tenon.infra.manifest;
 
+import java.util.OptionalInt;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -27,6 +28,7 @@ final class TreeBuilder {
     private final Deque<Open> open = new ArrayDeque<>();
     private final Map<String, Value> anchors = new HashMap<>();
     private long aliased;
+    private int ended;
 
     private record Value(JsonNode json, long size, int height) {}
 
@@ -74,6 +76,16 @@ final class TreeBuilder {
     void startDocument() {
         open.clear();
         anchors.clear();
+    }
+
+    void endDocument() {
+        ended = documents.size();
+    }
+
+    /** After an error, takes back a document that was no more than a piece of text, and gives its line. */
+    OptionalInt dropBareText() {
+        boolean bare = documents.size() > ended && documents.get(ended).json().isValueNode();
+        return bare ? OptionalInt.of(documents.remove(ended).line()) : OptionalInt.empty();
     }
 
     void startMapping(int line, @Nullable String anchor) {

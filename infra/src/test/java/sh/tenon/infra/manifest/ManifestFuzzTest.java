@@ -1,0 +1,143 @@
+package sh.tenon.infra.manifest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayInputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.resource.Resources;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Whatever the input, reading ends in a result or in findings with a place, and never in an exception. */
+class ManifestFuzzTest {
+    private static final int TRIES = Integer.getInteger("tenon.fuzz.tries", 250);
+    private static final List<String> FILES = Stream.of(
+                    "every-field.yaml", "v1alpha5.yaml", "v1beta1.yaml", "auto-mode.yaml", "workloads.yaml")
+            .map(Samples::resource)
+            .toList();
+    private static final List<JsonNode> ODD_VALUES =
+            Samples.json("""
+                    [null, "", " ", 0, -1, 1.5, 99999999999, 1e99, true, x, "${X}", "a\\nb", "%", "@", "1h", [], [null], [[]], [x], [{}], {}, {x: null}, {"": ""}, {x: {y: []}}]""").valueStream().toList();
+
+    @Test
+    void survivesAnyValueInAnyPlace() {
+        for (int seed = 0; seed < TRIES; seed++) {
+            var random = new Random(seed);
+            List<JsonNode> objects = Yaml.parse(FILES.get(random.nextInt(FILES.size())));
+            for (int change = random.nextInt(3); change >= 0; change--) replaceSomething(objects, random);
+            readEveryWay(Yaml.write(objects).getBytes(UTF_8), seed);
+            for (JsonNode object : objects) {
+                Definitions definitions = DefinitionReader.read(List.of(object), List.of());
+                assertThat(definitions.pools().size()
+                                + definitions.rejected().size()
+                                + definitions.foreignPools().size())
+                        .isOne();
+                definitions = DefinitionReader.read(List.of(), List.of(object));
+                assertThat(definitions.classes().size() + definitions.rejected().size())
+                        .isOne();
+                assertThat(new PodReader().pod(object).shape().requests().get(Resources.PODS))
+                        .isPositive();
+            }
+        }
+    }
+
+    @Test
+    void survivesAnyDamageToTheText() {
+        byte[] marks = "\t\n\0 :-{}[]\"'&*!|>#%,?\\<".getBytes(UTF_8);
+        for (int seed = 0; seed < TRIES; seed++) {
+            var random = new Random(seed);
+            String text = FILES.get(random.nextInt(FILES.size()));
+            byte[] bytes = (random.nextInt(4) == 0 ? Yaml.parse(text).toString() : text).getBytes(UTF_8);
+            for (int change = random.nextInt(4); change >= 0; change--) {
+                bytes[random.nextInt(bytes.length)] =
+                        random.nextInt(10) == 0 ? (byte) random.nextInt() : marks[random.nextInt(marks.length)];
+            }
+            readEveryWay(random.nextInt(5) == 0 ? Arrays.copyOf(bytes, random.nextInt(bytes.length)) : bytes, seed);
+        }
+    }
+
+    @Property
+    void readsBackAnyTextThatItWrites(@ForAll("texts") String text) {
+        ObjectNode object = JsonNodeFactory.instance.objectNode().put(text, text);
+        object.putArray("in a list").add(text);
+        assertThat(Yaml.parse(Yaml.write(List.of(object, object)))).containsExactly(object, object);
+    }
+
+    @Provide
+    Arbitrary<String> texts() {
+        return Arbitraries.of(
+                        "a",
+                        "0",
+                        "1.5",
+                        "no",
+                        "null",
+                        "~",
+                        "<<",
+                        " ",
+                        "\n",
+                        "\r",
+                        "\t",
+                        "---",
+                        ": ",
+                        "#",
+                        "\"",
+                        "\\",
+                        "\u0085",
+                        "\u2028",
+                        "\uFEFF",
+                        "\u0007",
+                        "\uD83D\uDE00")
+                .list()
+                .ofMaxSize(5)
+                .map(parts -> String.join("", parts));
+    }
+
+    private static void readEveryWay(byte[] bytes, int seed) {
+        var findings = new ArrayList<Finding>();
+        Conversion.Result converted;
+        try {
+            findings.addAll(Samples.read(bytes).findings());
+            converted = Conversion.of(List.of("-"), new ByteArrayInputStream(bytes));
+        } catch (RuntimeException e) {
+            throw new AssertionError("seed " + seed + ":\n" + new String(bytes, UTF_8), e);
+        }
+        findings.addAll(converted.findings());
+        assertThat(findings)
+                .as("seed %d", seed)
+                .allMatch(finding -> finding.line() > 0 && !finding.message().isBlank());
+        assertThat(Samples.errors(Samples.read(Yaml.write(converted.objects()))))
+                .as("converted from seed %d", seed)
+                .isEmpty();
+    }
+
+    private static void replaceSomething(List<JsonNode> objects, Random random) {
+        var places = new ArrayList<Consumer<JsonNode>>();
+        objects.forEach(object -> collect(object, places));
+        places.get(random.nextInt(places.size()))
+                .accept(ODD_VALUES.get(random.nextInt(ODD_VALUES.size())).deepCopy());
+    }
+
+    private static void collect(JsonNode json, List<Consumer<JsonNode>> places) {
+        if (json instanceof ObjectNode mapping)
+            mapping.propertyNames().forEach(name -> places.add(value -> mapping.set(name, value)));
+        if (json instanceof ArrayNode list)
+            IntStream.range(0, list.size()).forEach(at -> places.add(value -> list.set(at, value)));
+        json.forEach(child -> collect(child, places));
+    }
+}

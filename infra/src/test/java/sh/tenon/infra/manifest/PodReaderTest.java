@@ -1,0 +1,215 @@
+package sh.tenon.infra.manifest;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static sh.tenon.infra.manifest.Samples.json;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.HostPort;
+import sh.tenon.core.cluster.NodeTerm;
+import sh.tenon.core.cluster.Owner;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.PodTerm;
+import sh.tenon.core.cluster.ReplicaSet;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Selector;
+import sh.tenon.core.cluster.Spread;
+import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.cluster.Toleration;
+import sh.tenon.core.cluster.Weighted;
+import sh.tenon.core.resource.Resources;
+import tools.jackson.databind.JsonNode;
+
+class PodReaderTest {
+    private final PodReader reader = new PodReader();
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            containers: [{}]                                                                                        | 0
+            containers: [R(100m), R(200m)]                                                                          | 300
+            containers: [{resources: {limits: {cpu: 2}}}]                                                           | 2000
+            containers: [{resources: {limits: {cpu: 2}, requests: {cpu: 0}}}]                                       | 0
+            containers: [R(1)], initContainers: [R(3), R(2)]                                                        | 3000
+            containers: [R(1)], initContainers: [S(1), R(1500m)]                                                    | 2500
+            containers: [R(1)], initContainers: [R(1500m), S(1)]                                                    | 2000
+            containers: [R(1)], initContainers: [R(3)], overhead: {cpu: 250m}                                       | 3250
+            containers: [R(1)], resources: {requests: {cpu: 4}}, overhead: {cpu: 250m}                              | 4250
+            containers: [R(1)], resources: {limits: {cpu: 4}}                                                       | 1000
+            containers: [{}], resources: {limits: {cpu: 4}}                                                         | 4000
+            """)
+    void countsRequestsAsKubeSchedulerDoes(String spec, long millicores) {
+        String expanded = spec.replaceAll("R\\((\\w+)\\)", "{resources: {requests: {cpu: $1}}}")
+                .replaceAll("S\\((\\w+)\\)", "{restartPolicy: Always, resources: {requests: {cpu: $1}}}");
+        assertThat(shape(expanded).requests()).isEqualTo(Resources.of(millicores, 0, 1));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 2, Deferred, 2000", "4, 2, Deferred, 4000", "4, 2, Infeasible, 2000"})
+    void countsTheLargerSizeWhileAResizeIsPending(int wanted, int held, String reason, long millicores) {
+        Pod pod = reader.pod(json("""
+                metadata: {name: p}
+                spec: {containers: [{name: c, resources: {requests: {cpu: %d}}}]}
+                status:
+                  conditions: [{type: PodResizePending, status: "True", reason: %s}]
+                  containerStatuses: [{name: c, resources: {requests: {cpu: %d}}}]
+                """.formatted(wanted, reason, held)));
+        assertThat(pod.shape().requests().millicores()).isEqualTo(millicores);
+    }
+
+    @Test
+    void takesContainerPortsAsHostPortsOnlyOnTheHostsNetwork() {
+        String containers = """
+                containers: [{ports: [{containerPort: 80}, {containerPort: 53, hostPort: 53, hostIP: 10.0.0.1, protocol: UDP}]}],
+                initContainers: [{ports: [{containerPort: 1}]}, {restartPolicy: Always, ports: [{containerPort: 2}]}]""";
+        assertThat(shape(containers).hostPorts()).containsExactly(new HostPort("10.0.0.1", 53, "UDP"));
+        assertThat(shape("hostNetwork: true, " + containers).hostPorts())
+                .extracting(HostPort::port)
+                .containsExactly(80, 53, 2);
+    }
+
+    @Test
+    void addsLabelKeysToSelectorsOnce() {
+        PodShape shape = shape("""
+                topologySpreadConstraints: [{topologyKey: z, maxSkew: 2, whenUnsatisfiable: ScheduleAnyway, minDomains: 3, nodeAffinityPolicy: Ignore,
+                  nodeTaintsPolicy: Honor, labelSelector: {}, matchLabelKeys: [rev, absent]}],
+                affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+                  {topologyKey: h, labelSelector: {matchExpressions: [{key: rev, operator: In, values: [old]}]}, matchLabelKeys: [rev]},
+                  {topologyKey: h, labelSelector: {}, mismatchLabelKeys: [rev], namespaceSelector: {}},
+                  {topologyKey: h, namespaces: [a], matchLabelKeys: [rev]}]}}""");
+        assertThat(shape.spreads())
+                .containsExactly(new Spread("z", 2, false, Selector.of(Map.of("rev", "7")), 3, false, true));
+        assertThat(shape.podAntiAffinity())
+                .containsExactly(
+                        new PodTerm("h", Selector.of(Map.of("rev", "old")), List.of("shop"), Selector.NOTHING),
+                        new PodTerm(
+                                "h",
+                                new Selector(List.of(Requirement.of("rev", Requirement.Operator.NOT_IN, "7"))),
+                                List.of(),
+                                Selector.EVERYTHING),
+                        new PodTerm("h", Selector.NOTHING, List.of("a"), Selector.NOTHING));
+    }
+
+    @Test
+    void readsNodeRulesGatesAndVolumes() {
+        PodShape shape = shape("""
+                nodeSelector: {a: b}, schedulerName: other, schedulingGates: [{name: wait}], priority: 9,
+                tolerations: [{operator: Exists}, {key: k, value: v, effect: NoExecute}],
+                volumes: [{name: v, persistentVolumeClaim: {claimName: data}}, {name: tmp, ephemeral: {}}, {name: e, emptyDir: {}}],
+                affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: []},
+                  preferredDuringSchedulingIgnoredDuringExecution: [{weight: 5, preference: {matchFields: [{key: metadata.name, operator: In, values: [n]}]}}]}}""");
+        assertThat(shape)
+                .isEqualTo(PodShape.builder("shop", Resources.of(0, 0, 1))
+                        .labels(Map.of("rev", "7"))
+                        .nodeSelector(Map.of("a", "b"))
+                        .schedulerName("other")
+                        .schedulingGates(List.of("wait"))
+                        .priority(9)
+                        .tolerations(List.of(Toleration.EVERYTHING, new Toleration("k", "v", Taint.Effect.NO_EXECUTE)))
+                        .volumeClaims(List.of("data", "p-tmp"))
+                        .nodeAffinity(List.of(NodeTerm.of()))
+                        .preferredNodeAffinity(List.of(new Weighted<>(
+                                5, new NodeTerm(List.of(), List.of(Requirement.in("metadata.name", "n"))))))
+                        .build());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            resourceClaims: [{name: gpu}]                                    | dynamic resource allocation
+            tolerations: [{key: sla, operator: Gt, value: 9}]                | operator Gt
+            containers: [{resources: {requests: {cpu: lots}}}]               | requests.cpu
+            topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: Later}] | whenUnsatisfiable
+            """)
+    void reportsWhatItCannotPlanForEveryTime(String spec, String words) {
+        assertThat(shape(spec).unsupported()).singleElement().asString().contains(words);
+        assertThat(shape(spec).unsupported()).hasSize(1);
+    }
+
+    @Test
+    void givesReplicasOneShape() {
+        String spec = "containers: [{resources: {requests: {cpu: %s}}}], nodeName: %s";
+        assertThat(shape(spec.formatted("1", "a"))).isSameAs(shape(spec.formatted("1000m", "b")));
+    }
+
+    @Test
+    void readsWhereAPodIsInItsLife() {
+        Pod pod = reader.pod(json("""
+                metadata:
+                  name: p
+                  uid: u
+                  creationTimestamp: 2026-01-01T00:00:00Z
+                  deletionTimestamp: 2026-01-01T00:00:09Z
+                  annotations: {karpenter.sh/do-not-disrupt: "true", other: x}
+                  ownerReferences: [{kind: Workflow, name: w}, {kind: Job, name: j, controller: true}]
+                spec: {nodeName: n, terminationGracePeriodSeconds: 0}
+                status:
+                  phase: Running
+                  startTime: 2026-01-01T00:00:02Z
+                  conditions: [{type: Ready, status: "True"}, {type: PodScheduled, status: "True", lastTransitionTime: 2026-01-01T00:00:01Z}]
+                """));
+        Instant start = Instant.parse("2026-01-01T00:00:00Z");
+        assertThat(pod)
+                .isEqualTo(new Pod(
+                        "p",
+                        "u",
+                        pod.shape(),
+                        new Owner(Owner.JOB, "j"),
+                        Map.of(Keys.DO_NOT_DISRUPT, "true"),
+                        "n",
+                        null,
+                        false,
+                        true,
+                        true,
+                        false,
+                        Duration.ZERO,
+                        start,
+                        start.plusSeconds(1),
+                        start.plusSeconds(2),
+                        start.plusSeconds(9)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Unschedulable, true", "SchedulingGated, false", "SchedulerError, false"})
+    void isUnschedulableOnlyIfItsSchedulerFoundNoNode(String reason, boolean unschedulable) {
+        JsonNode pod =
+                json("{metadata: {name: p}, status: {conditions: [{type: PodScheduled, status: 'False', reason: %s}]}}"
+                        .formatted(reason));
+        assertThat(reader.pod(pod).unschedulable()).isEqualTo(unschedulable);
+    }
+
+    @Test
+    void givesADaemonSetTheTolerationsThatItsControllerAdds() {
+        String set =
+                "{metadata: {name: d}, spec: {template: {spec: {hostNetwork: %s, priorityClassName: system-node-critical}}}}";
+        var noNetwork = new Taint("node.kubernetes.io/network-unavailable", "", Taint.Effect.NO_SCHEDULE);
+        PodShape shape = reader.daemonSet(json(set.formatted(false))).shape();
+        assertThat(shape.priority()).isEqualTo(2_000_001_000);
+        assertThat(shape.tolerates(Taint.CORDON)).isTrue();
+        assertThat(List.of(
+                        noNetwork,
+                        Taint.UNREGISTERED,
+                        new Taint("node.kubernetes.io/not-ready", "", Taint.Effect.NO_SCHEDULE)))
+                .noneMatch(shape::tolerates);
+        assertThat(reader.daemonSet(json(set.formatted(true))).shape().tolerates(noNetwork))
+                .isTrue();
+    }
+
+    @Test
+    void readsAReplicaSetsCountAndWhetherItIsFailing() {
+        ReplicaSet set = reader.replicaSet(
+                json(
+                        "{metadata: {name: r}, spec: {replicas: 4}, status: {conditions: [{type: ReplicaFailure, status: 'True'}]}}"));
+        assertThat(set).isEqualTo(new ReplicaSet("r", set.template(), 4, true));
+    }
+
+    private PodShape shape(String spec) {
+        return reader.pod(json("{metadata: {name: p, namespace: shop, labels: {rev: 7}}, spec: {" + spec + "}}"))
+                .shape();
+    }
+}
