@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -16,6 +17,8 @@ import sh.tenon.infra.manifest.Manifests;
 
 /** The {@code -f} option, as a mixin. */
 final class FileOption {
+    private static final int MOST_SHOWN = 500;
+
     @Option(
             names = {"-f", "--filename"},
             paramLabel = "FILE",
@@ -27,7 +30,13 @@ final class FileOption {
 
     /** Prints the findings to standard error, and fails if any is an error. */
     static void report(List<Finding> findings, Terminal terminal) {
-        findings.forEach(finding -> terminal.note(finding.toString()));
+        var shown = new EnumMap<Finding.Severity, Integer>(Finding.Severity.class);
+        for (Finding finding : findings) {
+            int count = shown.merge(finding.severity(), 1, Integer::sum);
+            if (count <= MOST_SHOWN) terminal.note(finding.toString());
+            else if (count == MOST_SHOWN + 1)
+                terminal.note("further " + finding.severity().label() + "s are not shown");
+        }
         long errors = findings.stream().filter(Finding::isError).count();
         if (errors > 0) throw new Failure("the input has " + (errors == 1 ? "1 error" : errors + " errors"));
     }

@@ -2,14 +2,21 @@ package sh.tenon.cli;
 
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.launch.Provisioning;
+import sh.tenon.core.pass.Preview;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.Connection;
 import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.infra.catalog.StoredCatalog;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.dynamo.DynamoCatalogStorage;
 import sh.tenon.infra.manifest.Manifests;
 
 @Command(
@@ -17,11 +24,13 @@ import sh.tenon.infra.manifest.Manifests;
         description = "Show what would be launched for some workloads, and what it would cost.",
         footer = {
             "",
+            "Works offline, unless --cluster is given: the files are then laid over that cluster as it is now.",
             "Changes nothing. Pods that can get no node are part of the result, and do not fail it.",
             "",
             "Examples:",
             "  tenon plan -f pools.yaml -f workloads/",
-            "  helm template shop ./chart | tenon plan -f pools.yaml -f - -o html > plan.html"
+            "  helm template shop ./chart | tenon plan -f pools.yaml -f - -o html > plan.html",
+            "  tenon plan --cluster prod -f bigger-web.yaml"
         })
 final class PlanCommand extends Subcommand {
     @Mixin
@@ -35,18 +44,47 @@ final class PlanCommand extends Subcommand {
     Path catalogFile;
 
     @Mixin
+    final ClusterOptions cluster = new ClusterOptions();
+
+    @Mixin
     final Output output = Output.table("html");
 
     @Override
     public Integer call() {
-        ProposalView view = offline();
+        ProposalView view = cluster.clusterGiven() ? live() : offline();
         if (output.json()) terminal().json(view.json());
         else if (output.is("html")) terminal().out().print(view.html());
         else view.print(terminal());
         return DONE;
     }
 
+    private ProposalView live() {
+        if (catalogFile != null)
+            throw wrongUsage("--catalog is for offline plans; with --cluster the stack's own catalog is used");
+        Manifests manifests = files.given() ? files.read(terminal()) : null;
+        try (Target target = cluster.open()) {
+            Connection connection = target.connection();
+            Snapshot now = Preview.of(connection, target.clock().instant());
+            if (!now.running())
+                terminal().warn("Tenon is paused or being disconnected here, and will launch none of this");
+            else if (now.observing())
+                terminal().warn("Tenon only observes this cluster, and launches only for pools that it has adopted");
+            var storage = new DynamoCatalogStorage(
+                    target.aws(), target.stack().resources().table());
+            return new ProposalView(
+                    solve(manifests == null ? now : Overlay.of(now, manifests, connection)),
+                    new StoredCatalog(target.aws(), storage, target.clock())
+                            .get()
+                            .spotModelled());
+        }
+    }
+
     private ProposalView offline() {
+        if (Stream.of(cluster.stack, cluster.context, cluster.profile, cluster.region)
+                .anyMatch(Objects::nonNull)) {
+            throw wrongUsage(
+                    "--stack, --context, --profile and --region need --cluster; offline, the region is the catalog's");
+        }
         Manifests manifests = files.read(terminal());
         Catalog catalog = catalogFile == null ? CatalogFile.bundled() : CatalogFile.read(catalogFile);
         if (manifests.definitions().pools().isEmpty())

@@ -6,8 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
-import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -23,6 +21,25 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "tenon",
         description = "A node autoscaler for Amazon EKS that runs in Lambda.",
         versionProvider = Tenon.Version.class,
+        subcommands = {
+            SimulateCommand.class,
+            PlanCommand.class,
+            ValidateCommand.class,
+            RenderCommand.class,
+            ConvertCommand.class,
+            LabCommand.class,
+            ConnectCommand.class,
+            DisconnectCommand.class,
+            DoctorCommand.class,
+            StatusCommand.class,
+            ClaimsCommand.class,
+            AuditCommand.class,
+            ExplainCommand.class,
+            AdoptCommand.class,
+            PauseCommand.class,
+            ResumeCommand.class,
+            CompletionCommand.class
+        },
         synopsisSubcommandLabel = "COMMAND",
         footer = {
             "",
@@ -32,25 +49,6 @@ import picocli.CommandLine.UnmatchedArgumentException;
             "  tenon COMMAND --help               flags and examples of a command"
         })
 public final class Tenon {
-    private static final List<String> COMMANDS = List.of(
-            "Simulate",
-            "Plan",
-            "Validate",
-            "Render",
-            "Convert",
-            "Lab",
-            "Connect",
-            "Disconnect",
-            "Doctor",
-            "Status",
-            "Claims",
-            "Audit",
-            "Explain",
-            "Adopt",
-            "Pause",
-            "Resume",
-            "Completion");
-
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -89,9 +87,8 @@ public final class Tenon {
     }
 
     private CommandLine commandLine() {
-        var line = new CommandLine(this);
-        COMMANDS.stream().flatMap(name -> find(name).stream()).forEach(line::addSubcommand);
-        return line.setOut(terminal.out())
+        return new CommandLine(this)
+                .setOut(terminal.out())
                 .setErr(terminal.err())
                 .setColorScheme(Help.defaultColorScheme(terminal.colour() ? Help.Ansi.ON : Help.Ansi.OFF))
                 .setUsageHelpWidth(110)
@@ -100,14 +97,6 @@ public final class Tenon {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler((problem, args) -> misused(problem, args.length == 0))
                 .setExecutionExceptionHandler((problem, command, parsed) -> failed(problem));
-    }
-
-    private static Optional<Class<?>> find(String name) {
-        try {
-            return Optional.of(Class.forName("sh.tenon.cli." + name + "Command"));
-        } catch (ClassNotFoundException absent) {
-            return Optional.empty();
-        }
     }
 
     private int misused(ParameterException problem, boolean bare) {

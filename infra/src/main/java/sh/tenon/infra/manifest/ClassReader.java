@@ -1,11 +1,11 @@
 package sh.tenon.infra.manifest;
 
-import java.util.HashSet;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -190,7 +190,8 @@ final class ClassReader {
         var roots = new ArrayList<String>();
         return mappings.map(mapping -> {
             BlockDevice device = blockDevice(mapping);
-            if (!names.add(device.deviceName())) mapping.get("deviceName").error(device.deviceName() + " is mapped twice; keep one");
+            if (!names.add(device.deviceName()))
+                mapping.get("deviceName").error(device.deviceName() + " is mapped twice; keep one");
             if (device.rootVolume()) {
                 if (!roots.isEmpty()) mapping.get("rootVolume").error("is true for " + roots.get(0) + " too; keep one");
                 roots.add(device.deviceName());

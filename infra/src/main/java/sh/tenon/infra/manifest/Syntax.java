@@ -86,7 +86,14 @@ final class Syntax {
                 Optional<String> earlier = hint(lineFrom(text, offsetOf(text, culprit)));
                 if (earlier.isPresent() && culprit != e.line()) field = "";
                 String message = earlier.orElse(String.valueOf(e.getMessage()));
-                tree.findings().add(new Finding(Finding.Severity.ERROR, source.name(), earlier.isPresent() ? culprit : e.line(), "", field, message));
+                tree.findings()
+                        .add(new Finding(
+                                Finding.Severity.ERROR,
+                                source.name(),
+                                earlier.isPresent() ? culprit : e.line(),
+                                "",
+                                field,
+                                message));
                 Matcher next = DOCUMENT_START.matcher(text);
                 if (tree.spent() || !next.find(Math.min(text.length(), Math.max(start, from + 1)))) break;
                 from = next.start();
@@ -159,8 +166,11 @@ final class Syntax {
     /** What the line itself gives away, which says more than the parser can. */
     private static Optional<String> hint(String line) {
         if (line.startsWith("```")) return Optional.of("is a Markdown code fence; remove it, and the one at the end");
-        if (line.matches("\\s*(//|/\\*).*")) return Optional.of("is a comment that neither JSON nor YAML allows; remove it");
-        if (line.contains(":\u00A0")) return Optional.of("has a no-break space after its colon, as text copied from a web page can; use a plain space");
+        if (line.matches("\\s*(//|/\\*).*"))
+            return Optional.of("is a comment that neither JSON nor YAML allows; remove it");
+        if (line.contains(":\u00A0"))
+            return Optional.of(
+                    "has a no-break space after its colon, as text copied from a web page can; use a plain space");
         if (line.matches(" *\\t.*")) return Optional.of("is indented with a tab, which YAML forbids; use spaces");
         if (line.matches(" *\u00A0.*"))
             return Optional.of(

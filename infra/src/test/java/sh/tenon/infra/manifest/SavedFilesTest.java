@@ -121,7 +121,10 @@ class SavedFilesTest {
             apiVersion: v1~kind: A~kind: B  | :3: error: kind:                   | put a line of --- between
             """)
     void namesTheLineAndTheRemedyForBrokenText(String text, String place, String remedy) {
-        assertThat(errors(read(text.replace('~', '\n').replace("<TAB>", "\t").replace("<NBSP>", "\u00A0").replace("<FENCE>", "```"))))
+        assertThat(errors(read(text.replace('~', '\n')
+                        .replace("<TAB>", "\t")
+                        .replace("<NBSP>", "\u00A0")
+                        .replace("<FENCE>", "```"))))
                 .singleElement()
                 .asString()
                 .contains(place, remedy);
