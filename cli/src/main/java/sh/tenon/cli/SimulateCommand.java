@@ -60,16 +60,24 @@ final class SimulateCommand extends Subcommand {
             notes.addAll(read.notes());
             story = faults ? FaultyDay.run(read.setting(), seed) : OrdinaryDay.run(read.setting(), seed);
         }
-        if (output.json()) terminal().json(StoryJson.of(story, notes));
-        else if (output.is("html")) terminal().out().print(report(story, notes).html());
-        else new StoryText(terminal()).print(story, notes, faults);
+        return tell(story, notes, output.format(), terminal());
+    }
+
+    /** Prints the story, and returns the exit code. */
+    int tell(Story story, List<String> notes, String format, Terminal terminal) {
+        switch (format) {
+            case "json" -> terminal.json(StoryJson.of(story, notes));
+            case "html" -> terminal.out().print(report(story, notes).html());
+            default -> new StoryText(terminal).print(story, notes, faults);
+        }
         return story.violations().isEmpty() ? DONE : FAILED;
     }
 
     private static Report report(Story story, List<String> notes) {
         Stream<String> violations = story.violations().stream().map(StoryText::describe);
+        Stream<String> waiting = story.chapters().get(0).waiting().stream().map(StoryText::describe);
         return Report.builder("Tenon simulation")
-                .notes(Stream.concat(notes.stream(), violations).toList())
+                .notes(Stream.of(notes.stream(), waiting, violations).flatMap(lines -> lines).toList())
                 .figures(List.of(
                         new Report.Figure(
                                 "spent in " + StoryText.roughly(story.length()), StoryText.dollars(story.dollars())),

@@ -1,5 +1,6 @@
 package sh.tenon.cli;
 
+import sh.tenon.core.state.PassStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -70,6 +71,10 @@ record StoryText(Terminal terminal) {
                 .formatted(violation.invariant().label(), clock(violation.at()), violation.detail());
     }
 
+    static String describe(PassStatus.Waiting group) {
+        return "No node for %s of %s: %s".formatted(Words.count(group.count(), "pod"), group.workload(), group.reason());
+    }
+
     static String dollars(double amount) {
         return String.format(Locale.ROOT, "$%.2f", amount);
     }
@@ -90,9 +95,7 @@ record StoryText(Terminal terminal) {
                 Terminal.Style.GREEN,
                 " ".repeat(11) + "=> " + state
                         + (wait.isZero() ? "" : ". The longest wait for a node was " + roughly(wait)) + ".");
-        chapter.waiting()
-                .forEach(group -> indented("No node for %s of %s: %s"
-                        .formatted(Words.count(group.count(), "pod"), group.workload(), group.reason())));
+        chapter.waiting().forEach(group -> indented(describe(group)));
     }
 
     private void nodes(List<NodeFill> nodes) {

@@ -11,7 +11,7 @@ final class Formats {
 
     static String dollars(double amount) {
         double size = Math.abs(amount);
-        int decimals = size >= 100 ? 0 : size >= 1 || size < 0.00005 ? 2 : size >= 0.1 ? 3 : 4;
+        int decimals = size >= 100 ? 0 : size >= 1 || size < 0.00005 ? 2 : 4;
         return (amount <= -0.00005 ? "−$" : "$") + String.format(Locale.ROOT, "%,." + decimals + "f", size);
     }
 

@@ -49,6 +49,7 @@ public final class Ec2 {
     private final Map<String, Integer> subnetSizes = new HashMap<>();
     private final Map<String, Integer> addressesInUse = new HashMap<>();
     private Duration readLag = Duration.ofSeconds(2);
+    private boolean flickering;
 
     /** Those that EC2 still knows of. */
     final Map<String, Server> servers = new LinkedHashMap<>();
@@ -141,6 +142,11 @@ public final class Ec2 {
     /** A launch or a change of state takes up to this long to show in reads. */
     public void lagReads(Duration atMost) {
         readLag = atMost;
+    }
+
+    /** While a change lags, half of the reads show it, so a later read may be older than an earlier one. */
+    public void flickerReads() {
+        flickering = true;
     }
 
     /** Publishes a newer AMI, which every class picks up. */
@@ -236,6 +242,12 @@ public final class Ec2 {
             end(server, Instance.Lifecycle.TERMINATED);
             timeline.after(LISTED_AFTER_END, () -> servers.remove(server.instance.id()));
         });
+    }
+
+    /** The instance as one read shows it. */
+    Optional<Instance> listed(String id) {
+        return Optional.ofNullable(servers.get(id))
+                .map(server -> flickering && random.nextBoolean() ? server.instance : server.listed(timeline.millis()));
     }
 
     long millicoresInUse(CapacityType capacityType) {

@@ -97,7 +97,7 @@ final class SimCloud implements Cloud {
     public List<Instance> instances(Collection<String> ids) {
         return ids.stream()
                 .distinct()
-                .flatMap(id -> listed(id).stream())
+                .flatMap(id -> ec2.listed(id).stream())
                 .filter(SimCloud::ours)
                 .toList();
     }
@@ -116,7 +116,7 @@ final class SimCloud implements Cloud {
     public Map<String, String> terminate(Collection<String> instanceIds) {
         var refused = new TreeMap<String, String>();
         for (String id : instanceIds) {
-            Optional<Instance> instance = listed(id);
+            Optional<Instance> instance = ec2.listed(id);
             if (instance.isEmpty()) refused.put(id, "InvalidInstanceID.NotFound");
             else if (!ours(instance.get())) refused.put(id, "UnauthorizedOperation");
             else ec2.terminate(id);
@@ -126,7 +126,7 @@ final class SimCloud implements Cloud {
 
     @Override
     public void name(String instanceId, String nodeName) {
-        if (listed(instanceId).isEmpty())
+        if (ec2.listed(instanceId).isEmpty())
             throw new PortFailure(PortFailure.Kind.REFUSED, "CreateTags: InvalidInstanceID.NotFound");
         ec2.edit(instanceId, instance -> instance.withTags(Workload.plus(instance.tags(), "Name", nodeName)));
     }
@@ -138,9 +138,5 @@ final class SimCloud implements Cloud {
                 .entrySet()
                 .removeIf(made -> made.getValue().isBefore(cutOff) && !templateIdsInUse.contains(made.getKey()));
         ec2.fleets.templates.keySet().retainAll(templatesMadeAt.keySet());
-    }
-
-    private Optional<Instance> listed(String id) {
-        return Optional.ofNullable(ec2.servers.get(id)).map(server -> server.listed(clock.millis()));
     }
 }

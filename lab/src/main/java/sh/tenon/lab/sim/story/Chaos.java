@@ -1,5 +1,10 @@
 package sh.tenon.lab.sim.story;
 
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Item;
+import sh.tenon.core.state.Launch;
+import sh.tenon.core.port.Store;
+import java.util.stream.Stream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -63,6 +68,7 @@ final class Chaos {
         if (chosen.contains(Fault.LAGGING_READS)) {
             Duration lag = upTo(LONGEST_READ_LAG);
             world.ec2().lagReads(lag);
+            if (random.nextBoolean()) world.ec2().flickerReads();
             note(Fault.LAGGING_READS, "EC2's reads lag by up to " + GoDuration.format(lag));
         }
         if (chosen.contains(Fault.CLOCK_SKEW)) {
@@ -92,7 +98,9 @@ final class Chaos {
     private @Nullable Object strike(Calls.Call call, Calls.Next next) {
         if (!raging) return next.proceed(call);
         if (chosen.contains(Fault.PROTECTED_POD_RACE) && call.is("Cluster.update")) race(call);
+        if (chosen.contains(Fault.SPOT_INTERRUPTION) && call.is("Store.commit")) interruptMeanwhile(call);
         Fault fault = random.nextDouble() < intensity * exposure(call) ? pick(OF_CALLS) : null;
+        if (chosen.contains(Fault.TWO_PASSES) && writes(call, Launch.class).findAny().isPresent() && random.nextInt(6) == 0) fault = Fault.TWO_PASSES;
         boolean takesTime = fault == Fault.SLOW_CALL || fault == Fault.TWO_PASSES;
         if (fault == null || (takesTime && world.calls().nested())) return next.proceed(call);
         note(fault, call.name());
@@ -117,6 +125,31 @@ final class Chaos {
                 call.is("Store.commit") && !call.listArg(1, AuditRecord.class).isEmpty();
         if (decision || CHANGES.contains(call.name())) return 0.12;
         return call.is("Cluster.update") || call.is("Cluster.podsOn") ? 0.05 : 0.003;
+    }
+
+    private static <T extends Item> Stream<T> writes(Calls.Call call, Class<T> kind) {
+        if (!call.is("Store.commit")) return Stream.empty();
+        return call.listArg(0, Store.Write.class).stream().map(Store.Write::item).filter(kind::isInstance).map(kind::cast);
+    }
+
+    /** Lets the router mark a claim between a pass's reading it and writing it. */
+    private void interruptMeanwhile(Calls.Call commit) {
+        if (world.calls().nested() || random.nextInt(20) > 0) return;
+        List<String> written = writes(commit, Claim.class).filter(claim -> !claim.terminating()).map(Claim::instanceId).toList();
+        List<Instance> victims = spot().stream().filter(instance -> written.contains(instance.id())).toList();
+        toOne(Fault.SPOT_INTERRUPTION, victims, Instance::id, id -> {
+            interrupt(id);
+            world.run(Duration.ofMillis(300));
+        });
+    }
+
+    private void interrupt(String instanceId) {
+        referee.interrupted(instanceId);
+        world.ec2().interrupt(instanceId);
+    }
+
+    private List<Instance> spot() {
+        return world.ec2().running().stream().filter(instance -> instance.capacityType() == CapacityType.SPOT).toList();
     }
 
     private void race(Calls.Call update) {
@@ -149,7 +182,7 @@ final class Chaos {
     }
 
     private void nextAccident() {
-        world.after(upTo(Duration.ofMinutes(2)), () -> {
+        world.after(upTo(Duration.ofSeconds(90)), () -> {
             if (!raging) return;
             Fault fault = pick(ACCIDENTS);
             if (fault != null) accident(fault);
@@ -161,9 +194,6 @@ final class Chaos {
     private void accident(Fault fault) {
         Ec2 ec2 = world.ec2();
         Kubernetes kube = world.kube();
-        List<Instance> spot = ec2.running().stream()
-                .filter(instance -> instance.capacityType() == CapacityType.SPOT)
-                .toList();
         List<Node> nodes = kube.nodes().stream()
                 .filter(node -> node.labels().containsKey(Keys.NODE_CLASS))
                 .toList();
@@ -195,11 +225,8 @@ final class Chaos {
             }
             case BROKEN_IMAGE -> during(fault, "", ec2::releaseBrokenImage, ec2::releaseImage);
             case SPOT_INTERRUPTION ->
-                toOne(fault, spot, Instance::id, id -> {
-                    referee.interrupted(id);
-                    ec2.interrupt(id);
-                });
-            case REBALANCE -> toOne(fault, spot, Instance::id, id -> ec2.announce(Notice.Kind.REBALANCE, id));
+                toOne(fault, spot(), Instance::id, this::interrupt);
+            case REBALANCE -> toOne(fault, spot(), Instance::id, id -> ec2.announce(Notice.Kind.REBALANCE, id));
             case FOREIGN_EVENT ->
                 toOne(
                         fault,

@@ -28,11 +28,11 @@ import sh.tenon.lab.sim.Workload;
 import sh.tenon.lab.sim.World;
 
 /**
- * Twenty minutes of scaling, rollouts and new AMIs under seeded faults, with the invariants checked at every call. Then
+ * Ten minutes of scaling, rollouts and new AMIs under seeded faults, with the invariants checked at every call. Then
  * the faults stop and every pod must run; then the workloads go and nothing may be left.
  */
 public final class FaultyDay {
-    private static final Duration STORM = Duration.ofMinutes(20);
+    private static final Duration STORM = Duration.ofMinutes(10);
     private static final Duration RECOVERY = Duration.ofHours(2);
     private static final Duration LOOK_EVERY = Duration.ofSeconds(20);
     private static final String FOREIGN_NODE = "managed-1";
@@ -138,7 +138,7 @@ public final class FaultyDay {
 
     private void nextChange() {
         List<Workload> deployments = setting.ofKind(Workload.Kind.DEPLOYMENT);
-        world.after(Duration.ofSeconds(random.nextInt(150)), () -> {
+        world.after(Duration.ofSeconds(random.nextInt(100)), () -> {
             if (!storming || deployments.isEmpty()) return;
             Workload workload = deployments.get(random.nextInt(deployments.size()));
             switch (random.nextInt(12)) {

@@ -1,5 +1,6 @@
 package sh.tenon.lab.sim.story;
 
+import sh.tenon.core.pool.Headroom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +26,7 @@ import sh.tenon.lab.sim.Workload;
 final class RandomSetting {
     /** No node is large enough for it. */
     static final String GIANT = "default/giant";
-    /** Its pool's limit has room for its usual replicas, and not for three times as many. */
+    /** Its pool's limit has room for its usual replicas, and no more than that is sure to fit. */
     private static final String BATCH = "batch";
 
     private static final Taint STARTUP = new Taint("example.com/agent-not-ready", "", Taint.Effect.NO_SCHEDULE);
@@ -33,7 +34,7 @@ final class RandomSetting {
     private static final Catalog CATALOG = new Catalog(
             Defaults.catalog().region(),
             Defaults.catalog().types().stream()
-                    .filter(type -> type.vcpus() <= 8 && type.gpus() == null)
+                    .filter(type -> type.vcpus() <= 8 && type.family().endsWith("6a"))
                     .toList(),
             true,
             List.of());
@@ -43,13 +44,14 @@ final class RandomSetting {
     static Setting draw(Random random) {
         Workload web = Workload.deployment("web", 3 + random.nextInt(6), 400 + random.nextInt(900), 1024);
         Workload api = Workload.deployment("api", 2 + random.nextInt(3), 700, 2048);
+        int batchPods = 1 + random.nextInt(2);
         var workloads = new ArrayList<>(List.of(
                 web,
                 random.nextBoolean()
                         ? api
                         : api.shaped(
                                 shape -> shape.withSpreads(List.of(Spread.of(Keys.ZONE, 1, true, api.selector())))),
-                Workload.deployment(BATCH, 2, 1500, 1024)
+                Workload.deployment(BATCH, batchPods, 1500, 1024)
                         .selecting(Keys.NODE_POOL, BATCH)
                         .shaped(shape -> shape.withTolerations(List.of(new Toleration(BATCH, null, null)))),
                 Workload.daemonSet("cni", 50, 64).toleratingEverything()));
@@ -64,16 +66,15 @@ final class RandomSetting {
                 .filter(workload -> random.nextBoolean())
                 .forEachOrdered(workloads::add);
         NodePool batch = pool(BATCH, random);
+        var pools = new ArrayList<>(List.of(
+                pool("default", random).withHeadroom(random.nextInt(6) == 0 ? List.of(new Headroom(2, Resources.of(1000, Resources.GIB, 1), null)) : List.of()),
+                batch.withTemplate(batch.template().withTaints(List.of(BATCH_ONLY)))
+                        .withLimits(random.nextBoolean() ? Map.of(Resources.CPU, 4000L * batchPods) : Map.of(Resources.NODES, (long) batchPods))));
+        if (random.nextInt(6) == 0) pools.add(pool("static", random).withReplicas(2));
         return SettingBuilder.builder()
                 .catalog(CATALOG)
                 .classes(List.of(Defaults.nodeClass("default")))
-                .pools(List.of(
-                        pool("default", random),
-                        batch.withTemplate(batch.template().withTaints(List.of(BATCH_ONLY)))
-                                .withLimits(
-                                        random.nextBoolean()
-                                                ? Map.of(Resources.CPU, 8000L)
-                                                : Map.of(Resources.NODES, 2L))))
+                .pools(pools)
                 .workloads(workloads)
                 .budgets(List.of(new PodBudget("default", "web", web.selector(), 1, 0, 0, false)))
                 .build();

@@ -169,10 +169,11 @@ final class Referee {
                 () -> "the termination of " + id + " was written over");
         if (termination == null) return;
         terminationByInstance.put(id, termination);
-        if (!wasGoing) decided(claim, termination.cause());
+        if (!wasGoing) decided(claim, termination);
     }
 
-    private void decided(Claim claim, Termination.Cause cause) {
+    private void decided(Claim claim, Termination termination) {
+        Termination.Cause cause = termination.cause();
         String id = claim.instanceId();
         boolean alive = running(id);
         Optional<Node> node = nodeOf(id);
@@ -195,9 +196,12 @@ final class Referee {
                 justified,
                 Invariant.TERMINATIONS_JUSTIFIED,
                 () -> "%s is to go as %s, which is not so".formatted(id, cause.label()));
-        if (!VOLUNTARY.contains(cause)) return;
-        podsOf(id)
-                .filter(this::isProtected)
+        Duration life = claim.template().expireAfter();
+        boolean early = cause == Termination.Cause.EXPIRED && (life == null || termination.startedAt().isBefore(claim.createdAt().plus(life)));
+        if (!VOLUNTARY.contains(cause) && !early) return;
+        // A pool with a terminationGracePeriod has asked that drift does not wait for protected pods.
+        boolean overridden = cause == Termination.Cause.DRIFTED && claim.template().terminationGracePeriod() != null;
+        podsOf(id).filter(pod -> isProtected(pod) && !overridden)
                 .forEach(pod -> require(
                         false,
                         Invariant.PODS_PROTECTED,
@@ -211,7 +215,7 @@ final class Referee {
                 .count();
         long goingForAnyReason = pool.stream()
                 .map(Claim::termination)
-                .filter(other -> other != null && other.terminatedAt() == null && VOLUNTARY.contains(other.cause()))
+                .filter(other -> other != null && other.terminatedAt() == null && (other.equals(termination) || VOLUNTARY.contains(other.cause())))
                 .count();
         for (DisruptionBudget budget :
                 world.kube().pool(claim.pool()).disruption().budgets()) {

@@ -80,7 +80,7 @@ enum Safeguard {
             });
         }
     },
-    FRESH_POD_LIST(Invariant.PODS_PROTECTED) {
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
@@ -163,7 +163,7 @@ enum Safeguard {
                                     .toList());
         }
     },
-    TICK(Invariant.EVERY_POD_RUNS) {
+    TICK(Invariant.NOTHING_LEAKED) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Clusters.names", (call, next) -> List.of());
