@@ -77,7 +77,9 @@ final class SimulateCommand extends Subcommand {
         Stream<String> violations = story.violations().stream().map(StoryText::describe);
         Stream<String> waiting = story.chapters().get(0).waiting().stream().map(StoryText::describe);
         return Report.builder("Tenon simulation")
-                .notes(Stream.of(notes.stream(), waiting, violations).flatMap(lines -> lines).toList())
+                .notes(Stream.of(notes.stream(), waiting, violations)
+                        .flatMap(lines -> lines)
+                        .toList())
                 .figures(List.of(
                         new Report.Figure(
                                 "spent in " + StoryText.roughly(story.length()), StoryText.dollars(story.dollars())),

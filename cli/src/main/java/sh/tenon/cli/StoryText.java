@@ -1,6 +1,5 @@
 package sh.tenon.cli;
 
-import sh.tenon.core.state.PassStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -12,6 +11,7 @@ import java.util.Set;
 import sh.tenon.core.Words;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PassStatus;
 import sh.tenon.lab.report.NodeFill;
 import sh.tenon.lab.sim.World;
 import sh.tenon.lab.sim.story.Story;
@@ -72,7 +72,8 @@ record StoryText(Terminal terminal) {
     }
 
     static String describe(PassStatus.Waiting group) {
-        return "No node for %s of %s: %s".formatted(Words.count(group.count(), "pod"), group.workload(), group.reason());
+        return "No node for %s of %s: %s"
+                .formatted(Words.count(group.count(), "pod"), group.workload(), group.reason());
     }
 
     static String dollars(double amount) {

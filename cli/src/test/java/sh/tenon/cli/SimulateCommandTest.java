@@ -1,19 +1,21 @@
 package sh.tenon.cli;
 
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.InputStream;
-import sh.tenon.lab.sim.story.Invariant;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.io.PrintWriter;
-import sh.tenon.lab.sim.story.Story;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.lab.sim.World;
-import java.io.StringWriter;
+import sh.tenon.lab.sim.story.Invariant;
+import sh.tenon.lab.sim.story.Story;
 import tools.jackson.databind.JsonNode;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class SimulateCommandTest {
     private static final String PODS = """
             apiVersion: v1
@@ -36,31 +38,47 @@ class SimulateCommandTest {
     void exampleGoesFromNoNodesToRunningAndBack() {
         JsonNode story = Run.tenon("simulate", "-o", "json").exits(0).json();
         List<JsonNode> chapters = story.get("chapters").valueStream().toList();
-        assertThat(chapters).extracting(chapter -> chapter.get("runningPods").asInt()).containsExactly(37, 73, 73, 19, 0);
+        assertThat(chapters)
+                .extracting(chapter -> chapter.get("runningPods").asInt())
+                .containsExactly(37, 73, 73, 19, 0);
         assertThat(chapters.get(2).get("events").findValuesAsString("trigger")).contains("spot-interruption");
-        assertThat(chapters.get(3).get("hourlyCost").asDouble()).isLessThan(chapters.get(1).get("hourlyCost").asDouble() * 0.7);
+        assertThat(chapters.get(3).get("hourlyCost").asDouble())
+                .isLessThan(chapters.get(1).get("hourlyCost").asDouble() * 0.7);
         assertThat(chapters.get(4).get("nodes")).isEmpty();
         assertThat(story.get("dollars").asDouble()).isPositive();
     }
 
     @Test
     void storySaysWhatWasFilledInAndWhyAPodGetsNoNode() {
-        assertThat(Run.withInput(PODS.formatted(1), "simulate", "-f", "-").exits(0).out())
-                .contains("spot prices are modelled", "The files have no NodePool", "2 pods arrive", "1 pod on 1 node", "No node for 1 pod of default/small-2")
+        assertThat(Run.withInput(PODS.formatted(1), "simulate", "-f", "-")
+                        .exits(0)
+                        .out())
+                .contains(
+                        "spot prices are modelled",
+                        "The files have no NodePool",
+                        "2 pods arrive",
+                        "1 pod on 1 node",
+                        "No node for 1 pod of default/small-2")
                 .contains("0 pods on 0 nodes");
     }
 
     @Test
     void pageShowsTheFleetAndTheDecisions() {
-        assertThat(Run.withInput(PODS.formatted(0), "simulate", "-f", "-", "-o", "html").exits(0).out())
+        assertThat(Run.withInput(PODS.formatted(0), "simulate", "-f", "-", "-o", "html")
+                        .exits(0)
+                        .out())
                 .startsWith("<!doctype html>")
                 .contains("spot prices are modelled", "Cost an hour", "ip-10-0-0-4.ec2.internal", "Timeline");
     }
 
     @Test
     void faultsAreReplayedOnADrawnClusterOrOnTheFiles() {
-        assertThat(Run.tenon("simulate", "--faults", "--seed", "7").exits(0).out()).contains("! ", "Every invariant held");
-        assertThat(Run.withInput(PODS.formatted(1), "simulate", "--faults", "-f", "-").exits(0).out()).contains("Every invariant held");
+        assertThat(Run.tenon("simulate", "--faults", "--seed", "7").exits(0).out())
+                .contains("! ", "Every invariant held");
+        assertThat(Run.withInput(PODS.formatted(1), "simulate", "--faults", "-f", "-")
+                        .exits(0)
+                        .out())
+                .contains("Every invariant held");
     }
 
     @ParameterizedTest
@@ -68,17 +86,24 @@ class SimulateCommandTest {
     void violationIsShownAndFailsTheCommand(String format) {
         var chapter = new Story.Chapter(World.START, "Faults", List.of(), Duration.ZERO, 0, List.of(), 0, List.of());
         var violation = new Story.Violation(World.START, Invariant.LIMITS_HOLD, "pool default is over its limit");
-        var story = new Story(1, List.of(chapter), List.of(), List.of(), List.of(), List.of(violation), Duration.ZERO, 0, 0, 0, 0, 0);
+        var story = new Story(
+                1, List.of(chapter), List.of(), List.of(), List.of(), List.of(violation), Duration.ZERO, 0, 0, 0, 0, 0);
         var out = new StringWriter();
-        var terminal = new Terminal(InputStream.nullInputStream(), new PrintWriter(out), new PrintWriter(out), Map.of(), false);
-        assertThat(new SimulateCommand().tell(story, List.of(), format, terminal)).isEqualTo(1);
+        var terminal = new Terminal(
+                InputStream.nullInputStream(), new PrintWriter(out), new PrintWriter(out), Map.of(), false);
+        assertThat(new SimulateCommand().tell(story, List.of(), format, terminal))
+                .isEqualTo(1);
         assertThat(out.toString()).contains("limits-hold", "pool default is over its limit");
     }
 
     @Test
     void badInputIsRefusedWithItsCause() {
-        assertThat(Run.withInput(PODS.formatted(10_000), "simulate", "-f", "-").exits(1).err()).contains("10001 pods");
-        assertThat(Run.withInput("kind: [", "simulate", "-f", "-").exits(1).out()).isEmpty();
+        assertThat(Run.withInput(PODS.formatted(10_000), "simulate", "-f", "-")
+                        .exits(1)
+                        .err())
+                .contains("10001 pods");
+        assertThat(Run.withInput("kind: [", "simulate", "-f", "-").exits(1).out())
+                .isEmpty();
         assertThat(Run.tenon("simulate", "--seed", "many").exits(2).err()).contains("--seed");
     }
 }

@@ -1,10 +1,5 @@
 package sh.tenon.lab.sim.story;
 
-import sh.tenon.core.state.Claim;
-import sh.tenon.core.state.Item;
-import sh.tenon.core.state.Launch;
-import sh.tenon.core.port.Store;
-import java.util.stream.Stream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -15,6 +10,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.GoDuration;
 import sh.tenon.core.Keys;
@@ -26,8 +22,12 @@ import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.fleet.Notice;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Store;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Item;
+import sh.tenon.core.state.Launch;
 import sh.tenon.lab.sim.Calls;
 import sh.tenon.lab.sim.Ec2;
 import sh.tenon.lab.sim.Kubernetes;
@@ -100,7 +100,9 @@ final class Chaos {
         if (chosen.contains(Fault.PROTECTED_POD_RACE) && call.is("Cluster.update")) race(call);
         if (chosen.contains(Fault.SPOT_INTERRUPTION) && call.is("Store.commit")) interruptMeanwhile(call);
         Fault fault = random.nextDouble() < intensity * exposure(call) ? pick(OF_CALLS) : null;
-        if (chosen.contains(Fault.TWO_PASSES) && writes(call, Launch.class).findAny().isPresent() && random.nextInt(6) == 0) fault = Fault.TWO_PASSES;
+        if (chosen.contains(Fault.TWO_PASSES)
+                && writes(call, Launch.class).findAny().isPresent()
+                && random.nextInt(6) == 0) fault = Fault.TWO_PASSES;
         boolean takesTime = fault == Fault.SLOW_CALL || fault == Fault.TWO_PASSES;
         if (fault == null || (takesTime && world.calls().nested())) return next.proceed(call);
         note(fault, call.name());
@@ -129,14 +131,22 @@ final class Chaos {
 
     private static <T extends Item> Stream<T> writes(Calls.Call call, Class<T> kind) {
         if (!call.is("Store.commit")) return Stream.empty();
-        return call.listArg(0, Store.Write.class).stream().map(Store.Write::item).filter(kind::isInstance).map(kind::cast);
+        return call.listArg(0, Store.Write.class).stream()
+                .map(Store.Write::item)
+                .filter(kind::isInstance)
+                .map(kind::cast);
     }
 
     /** Lets the router mark a claim between a pass's reading it and writing it. */
     private void interruptMeanwhile(Calls.Call commit) {
         if (world.calls().nested() || random.nextInt(20) > 0) return;
-        List<String> written = writes(commit, Claim.class).filter(claim -> !claim.terminating()).map(Claim::instanceId).toList();
-        List<Instance> victims = spot().stream().filter(instance -> written.contains(instance.id())).toList();
+        List<String> written = writes(commit, Claim.class)
+                .filter(claim -> !claim.terminating())
+                .map(Claim::instanceId)
+                .toList();
+        List<Instance> victims = spot().stream()
+                .filter(instance -> written.contains(instance.id()))
+                .toList();
         toOne(Fault.SPOT_INTERRUPTION, victims, Instance::id, id -> {
             interrupt(id);
             world.run(Duration.ofMillis(300));
@@ -149,7 +159,9 @@ final class Chaos {
     }
 
     private List<Instance> spot() {
-        return world.ec2().running().stream().filter(instance -> instance.capacityType() == CapacityType.SPOT).toList();
+        return world.ec2().running().stream()
+                .filter(instance -> instance.capacityType() == CapacityType.SPOT)
+                .toList();
     }
 
     private void race(Calls.Call update) {
@@ -224,8 +236,7 @@ final class Chaos {
                 during(fault, "16 vCPUs of " + kind.label(), () -> ec2.quota(kind, 16), ec2::restock);
             }
             case BROKEN_IMAGE -> during(fault, "", ec2::releaseBrokenImage, ec2::releaseImage);
-            case SPOT_INTERRUPTION ->
-                toOne(fault, spot(), Instance::id, this::interrupt);
+            case SPOT_INTERRUPTION -> toOne(fault, spot(), Instance::id, this::interrupt);
             case REBALANCE -> toOne(fault, spot(), Instance::id, id -> ec2.announce(Notice.Kind.REBALANCE, id));
             case FOREIGN_EVENT ->
                 toOne(

@@ -1,6 +1,5 @@
 package sh.tenon.lab.sim.story;
 
-import sh.tenon.core.pool.Headroom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,6 +16,7 @@ import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.lab.sim.Defaults;
@@ -67,9 +67,16 @@ final class RandomSetting {
                 .forEachOrdered(workloads::add);
         NodePool batch = pool(BATCH, random);
         var pools = new ArrayList<>(List.of(
-                pool("default", random).withHeadroom(random.nextInt(6) == 0 ? List.of(new Headroom(2, Resources.of(1000, Resources.GIB, 1), null)) : List.of()),
+                pool("default", random)
+                        .withHeadroom(
+                                random.nextInt(6) == 0
+                                        ? List.of(new Headroom(2, Resources.of(1000, Resources.GIB, 1), null))
+                                        : List.of()),
                 batch.withTemplate(batch.template().withTaints(List.of(BATCH_ONLY)))
-                        .withLimits(random.nextBoolean() ? Map.of(Resources.CPU, 4000L * batchPods) : Map.of(Resources.NODES, (long) batchPods))));
+                        .withLimits(
+                                random.nextBoolean()
+                                        ? Map.of(Resources.CPU, 4000L * batchPods)
+                                        : Map.of(Resources.NODES, (long) batchPods))));
         if (random.nextInt(6) == 0) pools.add(pool("static", random).withReplicas(2));
         return SettingBuilder.builder()
                 .catalog(CATALOG)

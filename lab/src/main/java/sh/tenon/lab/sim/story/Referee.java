@@ -197,11 +197,15 @@ final class Referee {
                 Invariant.TERMINATIONS_JUSTIFIED,
                 () -> "%s is to go as %s, which is not so".formatted(id, cause.label()));
         Duration life = claim.template().expireAfter();
-        boolean early = cause == Termination.Cause.EXPIRED && (life == null || termination.startedAt().isBefore(claim.createdAt().plus(life)));
+        boolean early = cause == Termination.Cause.EXPIRED
+                && (life == null
+                        || termination.startedAt().isBefore(claim.createdAt().plus(life)));
         if (!VOLUNTARY.contains(cause) && !early) return;
         // A pool with a terminationGracePeriod has asked that drift does not wait for protected pods.
-        boolean overridden = cause == Termination.Cause.DRIFTED && claim.template().terminationGracePeriod() != null;
-        podsOf(id).filter(pod -> isProtected(pod) && !overridden)
+        boolean overridden =
+                cause == Termination.Cause.DRIFTED && claim.template().terminationGracePeriod() != null;
+        podsOf(id)
+                .filter(pod -> isProtected(pod) && !overridden)
                 .forEach(pod -> require(
                         false,
                         Invariant.PODS_PROTECTED,
@@ -215,7 +219,9 @@ final class Referee {
                 .count();
         long goingForAnyReason = pool.stream()
                 .map(Claim::termination)
-                .filter(other -> other != null && other.terminatedAt() == null && (other.equals(termination) || VOLUNTARY.contains(other.cause())))
+                .filter(other -> other != null
+                        && other.terminatedAt() == null
+                        && (other.equals(termination) || VOLUNTARY.contains(other.cause())))
                 .count();
         for (DisruptionBudget budget :
                 world.kube().pool(claim.pool()).disruption().budgets()) {
