@@ -153,6 +153,12 @@ public final class FaultyDay {
     private void recover() {
         storming = false;
         chaos.stop();
+        // A rollout in a pool that is at its limit waits for ever, and rightly, so its new pods are given room.
+        for (NodePool pool : setting.pools()) {
+            var doubled = new TreeMap<>(pool.limits());
+            doubled.replaceAll((resource, limit) -> 2 * limit);
+            world.kube().apply(pool.withLimits(doubled));
+        }
         setting.workloads().forEach(world.kube()::apply);
         runUntil(RECOVERY, () -> notRunning().isEmpty() && astray().isEmpty());
         referee.require(notRunning().isEmpty(), Invariant.EVERY_POD_RUNS, () -> "these do not run: " + notRunning());
@@ -162,7 +168,7 @@ public final class FaultyDay {
     private void empty() {
         setting.workloads().forEach(workload -> world.kube().delete(workload.key()));
         // A pool that is told to keep nodes is told to stop.
-        for (NodePool pool : setting.pools()) {
+        for (NodePool pool : world.kube().pools()) {
             world.kube()
                     .apply(pool.withHeadroom(List.of())
                             .withReplicas(pool.replicas() == null ? null : 0)
