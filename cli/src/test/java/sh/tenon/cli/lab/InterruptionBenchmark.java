@@ -30,7 +30,9 @@ import sh.tenon.lab.local.LabInstance;
 @ExtendWith(SharedLab.class)
 class InterruptionBenchmark {
     private static final int WARM_UP = 1;
-    private static final int ROUNDS = 5;
+    private static final int ROUNDS = Integer.getInteger("tenon.rounds", 5);
+    private static final int NODES = Integer.getInteger("tenon.nodes", 200);
+    private static final int PODS = 5 * NODES;
     private static final Duration WARNING = Duration.ofMinutes(2);
     private static final Duration PATIENCE = Duration.ofMinutes(5);
 
@@ -87,7 +89,7 @@ class InterruptionBenchmark {
 
     /** Five pods fill a node of two vCPUs, so the number of nodes needed is known. */
     @Test
-    void aHundredOfTwoHundredNodesAreDrainedInsideTheWarning(Lab lab) {
+    void halfOfTheNodesAreDrainedInsideOneWarning(Lab lab) {
         LabCluster cluster = lab.cluster();
         String small = pool("default")
                 .replace(
@@ -95,12 +97,12 @@ class InterruptionBenchmark {
                         "requirements:\n        - {key: karpenter.k8s.aws/instance-cpu, operator: In, values: ['2']}");
         cluster.kubelets().bootTimes(Duration.ofSeconds(20), Duration.ofSeconds(35));
         cluster.kubelets().stopTime(Duration.ofSeconds(5));
-        cluster.apply(Samples.nodeClass("default") + small + Samples.deployment("web", 1000, "350m", "256Mi"));
-        Await.until("1,000 running pods", PATIENCE, () -> cluster.running("default") == 1000);
+        cluster.apply(Samples.nodeClass("default") + small + Samples.deployment("web", PODS, "350m", "256Mi"));
+        Await.until("every pod to run", PATIENCE, () -> cluster.running("default") == PODS);
         lab.awaitQuiet();
-        assertThat(lab.aws().allInstances()).hasSize(200);
+        assertThat(lab.aws().allInstances()).hasSize(NODES);
         lab.functions().snapStart(LabFunction.ROUTER, 3);
-        Set<String> victims = Set.copyOf(instances(lab, "default").subList(0, 100));
+        Set<String> victims = Set.copyOf(instances(lab, "default").subList(0, NODES / 2));
 
         Instant warned = Instant.now();
         victims.forEach(id -> lab.aws().interrupt(id, Interruption.SPOT));
@@ -109,7 +111,7 @@ class InterruptionBenchmark {
         Await.until(
                 "every pod to run again",
                 PATIENCE,
-                () -> cluster.running("default") == 1000 && cluster.nodes().size() == 200);
+                () -> cluster.running("default") == PODS && cluster.nodes().size() == NODES);
         Duration restored = Duration.between(warned, Instant.now());
         lab.tick();
         lab.awaitQuiet();
@@ -122,14 +124,16 @@ class InterruptionBenchmark {
                     .forEach(id -> drained.putIfAbsent(id.asString(), Duration.between(warned, request.at())));
         }
         System.out.printf(
-                "100 of 200 nodes warned: last drained and terminated after %d s, all pods running after %d s, %d instances launched in all%n",
+                "%d of %d nodes warned: last drained and terminated after %d s, all pods running after %d s, %d instances launched in all%n",
+                victims.size(),
+                NODES,
                 Collections.max(drained.values()).toSeconds(),
                 restored.toSeconds(),
                 lab.aws().allInstances().size());
         assertThat(drained)
                 .containsOnlyKeys(victims)
                 .allSatisfy((id, time) -> assertThat(time).isLessThan(WARNING));
-        assertThat(lab.aws().allInstances()).hasSize(300);
+        assertThat(lab.aws().allInstances()).hasSize(NODES + victims.size());
         assertThat(cluster.nodes().stream().map(InterruptionBenchmark::instanceId))
                 .containsExactlyInAnyOrderElementsOf(instances(lab, "default"));
         assertThat(lab.aws().deadLetters()).isEmpty();

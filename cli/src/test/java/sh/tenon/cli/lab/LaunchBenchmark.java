@@ -8,16 +8,19 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabFunction;
 import sh.tenon.lab.local.LabInstance;
 
 @ExtendWith(SharedLab.class)
 class LaunchBenchmark {
-    private static final int WARM_UP = 2;
-    private static final int ROUNDS = 9;
+    private static final int WARM_UP = 1;
+    private static final int ROUNDS = Integer.getInteger("tenon.rounds", 9);
 
     /** Each pod needs a node of its own, and arrives when Tenon has nothing else to do. */
     @Test
     void aLonePodReachesCreateFleetWithinASecondAndAHalf(Lab lab) {
+        lab.functions().snapStart(LabFunction.WEBHOOK, 1);
+        lab.functions().snapStart(LabFunction.RECONCILER, 1);
         lab.cluster()
                 .apply(Samples.nodeClass("default")
                         + Samples.pool(
@@ -43,7 +46,7 @@ class LaunchBenchmark {
     void podsLandOnOnDemandWithinTenSecondsOfASpotStockOut(Lab lab) {
         Duration boot = Duration.ofSeconds(1);
         var timings = new Timings();
-        for (int round = 0; round < 4; round++) {
+        for (int round = 0; round < WARM_UP + Math.min(ROUNDS, 3); round++) {
             lab.reset();
             lab.cluster().kubelets().bootTime(boot);
             lab.aws().stockOut("spot", "*", "*");
@@ -62,7 +65,7 @@ class LaunchBenchmark {
                             .asString())
                     .isEqualTo("spot");
             assertThat(lab.aws().allInstances()).noneMatch(LabInstance::spot);
-            if (round > 0) {
+            if (round >= WARM_UP) {
                 timings.add(Observed.firstFailedScheduling(lab, "web"), running.minus(boot));
             }
         }
