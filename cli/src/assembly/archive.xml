@@ -11,7 +11,7 @@
       <fileMode>0755</fileMode>
     </file>
   </files>
-  <!-- Laid out as in a checkout, so that the template finds the functions' package and the lab finds both. -->
+  <!-- Laid out as in a checkout, so that the lab finds the template and the functions' package. -->
   <fileSets>
     <fileSet>
       <directory>${project.basedir}/..</directory>
@@ -21,7 +21,7 @@
         <include>template.yaml</include>
         <include>docs/**</include>
         <include>examples/**</include>
-        <include>functions/target/*.zip</include>
+        <include>functions/target/function/**</include>
       </includes>
     </fileSet>
   </fileSets>
