@@ -647,7 +647,11 @@ Resources:
               - ec2:UnassignPrivateIpAddresses
             Resource: "*"
           - Effect: Deny
-            Action: [ec2:DeleteNetworkInterface, ec2:UnassignPrivateIpAddresses]
+            Action:
+              - ec2:AssignPrivateIpAddresses
+              - ec2:CreateNetworkInterface
+              - ec2:DeleteNetworkInterface
+              - ec2:UnassignPrivateIpAddresses
             Resource: "*"
             Condition:
               "Null":
