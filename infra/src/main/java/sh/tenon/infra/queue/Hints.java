@@ -1,5 +1,7 @@
 package sh.tenon.infra.queue;
 
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -12,13 +14,12 @@ import sh.tenon.events.Message;
  * Turns the webhook's calls into few requests for a pass.
  *
  * <p>A lone hint gets the next short slot. When they keep coming, the pass that the first one started is already
- * batching and waking itself, so the rest of them share one request for the end of each five seconds. The counts are
- * this sandbox's alone; losing them costs a pass or two.
+ * batching and waking itself, so the slots grow with the burst, and all the hints of one share a request for its end.
+ * The counts are this sandbox's alone; losing them costs a pass or two.
  */
 public final class Hints {
-    private static final Duration BURST_SLOT = Duration.ofSeconds(5);
-    /** More calls than this without a pause make a burst. */
-    private static final int BURST = 20;
+    /** The length of a slot, by how many calls have come without a pause. */
+    private static final NavigableMap<Long, Duration> SLOTS = new TreeMap<>(Map.of(0L, SqsWakeups.SLOT, 20L, Duration.ofSeconds(5), 500L, Duration.ofSeconds(20)));
 
     private static final Duration PAUSE = Duration.ofSeconds(1);
 
@@ -37,7 +38,7 @@ public final class Hints {
         Instant now = clock.instant();
         streaks.values().removeIf(streak -> streak.lastAt().plus(PAUSE).isBefore(now));
         Streak streak = streaks.getOrDefault(cluster, new Streak(0, now, Instant.EPOCH));
-        Instant notBefore = SqsWakeups.close(now, streak.calls() < BURST ? SqsWakeups.SLOT : BURST_SLOT);
+        Instant notBefore = SqsWakeups.close(now, SLOTS.floorEntry(streak.calls()).getValue());
         if (!notBefore.equals(streak.requested())) queue.accept(new Message.Pass(cluster, notBefore, true));
         streaks.put(cluster, new Streak(streak.calls() + 1, now, notBefore));
     }

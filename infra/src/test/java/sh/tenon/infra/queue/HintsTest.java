@@ -1,5 +1,7 @@
 package sh.tenon.infra.queue;
 
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -33,11 +35,12 @@ class HintsTest {
         assertThat(sent).containsExactly(new Message.Pass("lab", Instant.parse("2026-03-01T00:00:00.250Z"), true));
     }
 
-    @Test
-    void tenThousandCallsInTenSecondsAskForFourPasses() {
-        calls(10_000, Duration.ofMillis(1));
+    @ParameterizedTest
+    @CsvSource({"1,3", "5,5"})
+    void tenThousandCallsAskForAHandfulOfPasses(int millisApart, int requests) {
+        calls(10_000, Duration.ofMillis(millisApart));
 
-        assertThat(sent).hasSize(4);
+        assertThat(sent).hasSize(requests);
     }
 
     @Test
