@@ -1,12 +1,12 @@
 package sh.tenon.infra.queue;
 
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import sh.tenon.events.Message;
 
@@ -19,7 +19,8 @@ import sh.tenon.events.Message;
  */
 public final class Hints {
     /** The length of a slot, by how many calls have come without a pause. */
-    private static final NavigableMap<Long, Duration> SLOTS = new TreeMap<>(Map.of(0L, SqsWakeups.SLOT, 20L, Duration.ofSeconds(5), 500L, Duration.ofSeconds(20)));
+    private static final NavigableMap<Long, Duration> SLOTS =
+            new TreeMap<>(Map.of(0L, SqsWakeups.SLOT, 20L, Duration.ofSeconds(5), 500L, Duration.ofSeconds(20)));
 
     private static final Duration PAUSE = Duration.ofSeconds(1);
 
@@ -38,7 +39,8 @@ public final class Hints {
         Instant now = clock.instant();
         streaks.values().removeIf(streak -> streak.lastAt().plus(PAUSE).isBefore(now));
         Streak streak = streaks.getOrDefault(cluster, new Streak(0, now, Instant.EPOCH));
-        Instant notBefore = SqsWakeups.close(now, SLOTS.floorEntry(streak.calls()).getValue());
+        Instant notBefore =
+                SqsWakeups.close(now, SLOTS.floorEntry(streak.calls()).getValue());
         if (!notBefore.equals(streak.requested())) queue.accept(new Message.Pass(cluster, notBefore, true));
         streaks.put(cluster, new Streak(streak.calls() + 1, now, notBefore));
     }

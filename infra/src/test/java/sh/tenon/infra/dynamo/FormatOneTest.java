@@ -1,0 +1,61 @@
+package sh.tenon.infra.dynamo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Item;
+import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Tables in the field hold rows like those in format-1.json, so that file is only ever added to. If this fails, a stored
+ * name has changed: put it back, or raise the format and migrate.
+ */
+class FormatOneTest {
+    private static final JsonNode GOLDEN =
+            JsonMapper.shared().readTree(FormatOneTest.class.getResourceAsStream("format-1.json"));
+
+    @ParameterizedTest
+    @MethodSource("sh.tenon.infra.dynamo.Specimens#kinds")
+    void everyStoredFieldAndKeyIsStillReadAndWritten(Class<?> kind) {
+        JsonNode golden = GOLDEN.path("rows").required(kind.getSimpleName());
+        Map<String, AttributeValue> row = Table.key("", "");
+        row.put("format", Table.number(1));
+        row.put("json", AttributeValue.fromS(golden.required("json").toString()));
+
+        Object record = StoredJson.read(row, kind);
+        StoredJson.write(record, row, Integer.MAX_VALUE);
+
+        assertThat(leaves("", JsonMapper.shared().readTree(Table.text(row, "json"))))
+                .containsAll(leaves("", golden.path("json")));
+        assertThat(record instanceof Item item ? item.key() : AuditRows.sortKey((AuditRecord) record))
+                .isEqualTo(golden.required("sk").asString());
+    }
+
+    @Test
+    void noKindAndNoConstantHasGone() {
+        assertThat(Specimens.kinds())
+                .map(Class::getSimpleName)
+                .containsAll(GOLDEN.required("rows").propertyNames());
+        Map<String, List<String>> constants = Specimens.constants();
+        GOLDEN.required("constants")
+                .forEachEntry((field, names) -> assertThat(constants.get(field))
+                        .as(field)
+                        .containsAll(names.valueStream().map(JsonNode::asString).toList()));
+    }
+
+    private static List<String> leaves(String path, JsonNode json) {
+        if (json.isValueNode()) return List.of(path + "=" + json);
+        Stream<Map.Entry<String, JsonNode>> children =
+                json.isArray() ? json.valueStream().map(item -> Map.entry("[]", item)) : json.propertyStream();
+        return children.flatMap(child -> leaves(path + "/" + child.getKey(), child.getValue()).stream())
+                .toList();
+    }
+}
