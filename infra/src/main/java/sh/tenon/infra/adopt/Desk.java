@@ -40,30 +40,7 @@ record Desk(Target target, String pool) {
 
     /** The tags of the pool's instances in this cluster, whoever launched them, by instance id. */
     Map<String, Map<String, String>> instances() {
-        List<Filter> filters = List.of(
-                Filter.builder().name("tag:" + Keys.NODE_POOL).values(pool).build(),
-                Filter.builder()
-                        .name("tag-key")
-                        .values("kubernetes.io/cluster/" + target.name())
-                        .build(),
-                Filter.builder()
-                        .name("instance-state-name")
-                        .values("pending", "running", "stopping", "stopped")
-                        .build());
-        return AwsCalls.call(
-                "ec2:DescribeInstances",
-                () -> target
-                        .aws()
-                        .ec2()
-                        .describeInstancesPaginator(
-                                request -> request.filters(filters).maxResults(1000))
-                        .reservations()
-                        .stream()
-                        .flatMap(reservation -> reservation.instances().stream())
-                        .collect(Collectors.toMap(
-                                instance -> instance.instanceId(),
-                                instance -> instance.tags().stream().collect(Collectors.toMap(Tag::key, Tag::value)),
-                                (a, b) -> a)));
+        return target.instances(Map.of(Keys.NODE_POOL, pool)).stream().collect(Collectors.toMap(instance -> instance.instanceId(), instance -> instance.tags().stream().collect(Collectors.toMap(Tag::key, Tag::value)), (a, b) -> a));
     }
 
     void tag(String instanceId, Map<String, String> tags) {

@@ -1,5 +1,6 @@
 package sh.tenon.infra.connect;
 
+import java.util.Map;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -182,32 +183,14 @@ public final class Disconnector {
     /** A node that Tenon launched and then handed to Karpenter still gets its credentials from Tenon's instance profile. */
     private void requireProfilesUnused() {
         Collection<String> profiles = purge.list(null).instanceProfiles();
-        List<Filter> filters = List.of(
-                Filter.builder()
-                        .name("tag-key")
-                        .values("kubernetes.io/cluster/" + target.name())
-                        .build(),
-                Filter.builder()
-                        .name("instance-state-name")
-                        .values("pending", "running", "stopping", "stopped")
-                        .build());
-        List<String> users = AwsCalls.call(
-                "ec2:DescribeInstances",
-                () -> target
-                        .aws()
-                        .ec2()
-                        .describeInstancesPaginator(
-                                request -> request.filters(filters).maxResults(1000))
-                        .reservations()
-                        .stream()
-                        .flatMap(reservation -> reservation.instances().stream())
+        List<String> users = target.instances(Map.of()).stream()
                         .filter(instance -> instance.iamInstanceProfile() != null
                                 && profiles.stream()
                                         .anyMatch(name -> instance.iamInstanceProfile()
                                                 .arn()
                                                 .endsWith("/" + name)))
                         .map(instance -> instance.instanceId())
-                        .toList());
+                        .toList();
         if (!users.isEmpty())
             throw new Declined(
                     "these instances still use an instance profile of Tenon's, and would lose their credentials; replace them first: "

@@ -1,5 +1,8 @@
 package sh.tenon.infra.connect;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Optional;
@@ -21,6 +24,8 @@ import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.kubernetes.KubernetesCluster;
 import sh.tenon.infra.queue.SqsWakeups;
 import sh.tenon.infra.stack.Registrations;
+import software.amazon.awssdk.services.ec2.model.Filter;
+import software.amazon.awssdk.services.ec2.model.Instance;
 import software.amazon.awssdk.services.eks.model.DescribeClusterResponse;
 
 /** One cluster of one stack, as an operator's credentials reach it. Nothing is called until it is asked for. */
@@ -103,6 +108,16 @@ public final class Target implements AutoCloseable {
         return new WebhookSecrets(aws, table());
     }
 
+    /** The cluster's instances that have these tags and are not terminated, whoever launched them. */
+    public List<Instance> instances(Map<String, String> tags) {
+        var filters = new ArrayList<Filter>();
+        filters.add(filter("tag-key", "kubernetes.io/cluster/" + name));
+        filters.add(filter("instance-state-name", "pending", "running", "stopping", "stopped"));
+        tags.forEach((key, value) -> filters.add(filter("tag:" + key, value)));
+        var pages = aws.ec2().describeInstancesPaginator(request -> request.filters(filters).maxResults(1000));
+        return AwsCalls.call("ec2:DescribeInstances", () -> pages.reservations().stream().flatMap(reservation -> reservation.instances().stream()).toList());
+    }
+
     /** Asks for a pass now. */
     public void wake() {
         new SqsWakeups(aws, stack.resources(), clock).pass(name, Duration.ZERO);
@@ -132,6 +147,10 @@ public final class Target implements AutoCloseable {
     @Override
     public void close() {
         cluster.close();
+    }
+
+    private static Filter filter(String name, String... values) {
+        return Filter.builder().name(name).values(values).build();
     }
 
     private String table() {
