@@ -13,7 +13,6 @@ import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.kubernetes.Paths;
 import sh.tenon.infra.kubernetes.Reply;
-import software.amazon.awssdk.services.ec2.model.Filter;
 import software.amazon.awssdk.services.ec2.model.Tag;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -40,7 +39,11 @@ record Desk(Target target, String pool) {
 
     /** The tags of the pool's instances in this cluster, whoever launched them, by instance id. */
     Map<String, Map<String, String>> instances() {
-        return target.instances(Map.of(Keys.NODE_POOL, pool)).stream().collect(Collectors.toMap(instance -> instance.instanceId(), instance -> instance.tags().stream().collect(Collectors.toMap(Tag::key, Tag::value)), (a, b) -> a));
+        return target.instances(Map.of(Keys.NODE_POOL, pool)).stream()
+                .collect(Collectors.toMap(
+                        instance -> instance.instanceId(),
+                        instance -> instance.tags().stream().collect(Collectors.toMap(Tag::key, Tag::value)),
+                        (a, b) -> a));
     }
 
     void tag(String instanceId, Map<String, String> tags) {

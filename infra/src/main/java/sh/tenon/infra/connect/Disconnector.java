@@ -1,11 +1,11 @@
 package sh.tenon.infra.connect;
 
-import java.util.Map;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
@@ -23,9 +23,7 @@ import sh.tenon.core.port.Registration;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Item;
-import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.ec2.Purge;
-import software.amazon.awssdk.services.ec2.model.Filter;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Takes a cluster off its stack. The audit trail stays. Each step can be run again. */
@@ -184,13 +182,12 @@ public final class Disconnector {
     private void requireProfilesUnused() {
         Collection<String> profiles = purge.list(null).instanceProfiles();
         List<String> users = target.instances(Map.of()).stream()
-                        .filter(instance -> instance.iamInstanceProfile() != null
-                                && profiles.stream()
-                                        .anyMatch(name -> instance.iamInstanceProfile()
-                                                .arn()
-                                                .endsWith("/" + name)))
-                        .map(instance -> instance.instanceId())
-                        .toList();
+                .filter(instance -> instance.iamInstanceProfile() != null
+                        && profiles.stream()
+                                .anyMatch(name ->
+                                        instance.iamInstanceProfile().arn().endsWith("/" + name)))
+                .map(instance -> instance.instanceId())
+                .toList();
         if (!users.isEmpty())
             throw new Declined(
                     "these instances still use an instance profile of Tenon's, and would lose their credentials; replace them first: "

@@ -1,10 +1,10 @@
 package sh.tenon.infra.connect;
 
+import java.time.Duration;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.time.Duration;
-import java.time.InstantSource;
 import java.util.Optional;
 import sh.tenon.core.explain.Standing;
 import sh.tenon.core.pass.State;
@@ -114,8 +114,13 @@ public final class Target implements AutoCloseable {
         filters.add(filter("tag-key", "kubernetes.io/cluster/" + name));
         filters.add(filter("instance-state-name", "pending", "running", "stopping", "stopped"));
         tags.forEach((key, value) -> filters.add(filter("tag:" + key, value)));
-        var pages = aws.ec2().describeInstancesPaginator(request -> request.filters(filters).maxResults(1000));
-        return AwsCalls.call("ec2:DescribeInstances", () -> pages.reservations().stream().flatMap(reservation -> reservation.instances().stream()).toList());
+        var pages = aws.ec2()
+                .describeInstancesPaginator(request -> request.filters(filters).maxResults(1000));
+        return AwsCalls.call(
+                "ec2:DescribeInstances",
+                () -> pages.reservations().stream()
+                        .flatMap(reservation -> reservation.instances().stream())
+                        .toList());
     }
 
     /** Asks for a pass now. */
