@@ -148,14 +148,16 @@ final class Reasons {
     /** Clears the offers that are too small, and tells of the resource that leaves none. */
     private @Nullable Miss keepLargeEnough(Lane lane, BitSet offers) {
         BitSet selected = (BitSet) offers.clone();
-        for (int r = 0; r < group.request.length; r++) {
+        for (int passed = 0; passed < group.request.length; passed++) {
+            // CPU and memory come last: "the largest type with 8 GPUs has 96 vCPU" helps more than the reverse.
+            int r = (passed + 2) % group.request.length;
             long[] room = lane.room[r];
             long asked = group.request[r];
             int largest = largest(offers, room);
             if (room[largest] < asked) {
                 boolean alone = room[largest(selected, room)] < asked;
                 if (alone) largest = largest(selected, room);
-                int progress = SIZE + 100 * Math.min(r, 8) + (int) (99.0 * room[largest] / asked);
+                int progress = SIZE + 100 * Math.min(passed, 8) + (int) (99.0 * room[largest] / asked);
                 return constraint(progress, tooSmall(lane, r, largest, alone, selected));
             }
             for (int offer = offers.nextSetBit(0); offer >= 0; offer = offers.nextSetBit(offer + 1)) {

@@ -27,6 +27,9 @@ import sh.tenon.core.catalog.CapacityType;
 final class Repacker {
     private static final long WORK_FOR_ANY_PROBLEM = 1_500_000;
     private static final long WORK_FOR_EACH_UNIT = 500;
+    /** Redoing bins mends the end of a packing, which matters less the larger the packing is. */
+    private static final long MOST_WORK = 6_500_000;
+
     private static final int MOST_BINS_MERGED = 32;
     private static final int MOST_BINS_REDONE = 5;
     private static final int PATIENCE_FOR_EACH_BIN = 12;
@@ -63,7 +66,7 @@ final class Repacker {
         redo(IntStream.range(0, bins.size()).toArray(), Greedy.Style.PLAIN);
         if (exact) return;
         mergeSmallest();
-        long until = effort.spent() + WORK_FOR_ANY_PROBLEM + WORK_FOR_EACH_UNIT * units;
+        long until = effort.spent() + Math.min(MOST_WORK, WORK_FOR_ANY_PROBLEM + WORK_FOR_EACH_UNIT * units);
         int fruitless = 0;
         while (fruitless < PATIENCE_FOR_EACH_BIN * (bins.size() + 2) && effort.spent() < until && !effort.late()) {
             var style = new Greedy.Style(0.3 * random.nextDouble(), 0.1 * random.nextDouble(), random.nextLong());

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.HostPort;
 import sh.tenon.core.cluster.PodShape;
@@ -46,6 +47,17 @@ class ReasonsTest {
                         + " 128 GiB (c.64)");
         assertThat(reason(WEB.withRequests(WEB.requests().with(Resources.NVIDIA_GPU, 1))))
                 .isEqualTo("CONSTRAINT: needs 1 nvidia.com/gpu; no type in pool default has any");
+    }
+
+    @Test
+    void measuresAGpuPodAgainstTheTypesThatHaveItsGpus() {
+        NodeType plain = Shop.type("g", 8, 4, 0.1);
+        Resources capacity = plain.capacity().with(Resources.NVIDIA_GPU, 1);
+        List<NodeType> types = List.of(
+                Shop.type("m", 64, 4, 0.05), plain.withCapacity(capacity).withAllocatable(capacity));
+        PodShape large = shape("train", 20, 1);
+        assertThat(reason(problem(pods(1, large.withRequests(large.requests().with(Resources.NVIDIA_GPU, 1))), types)))
+                .endsWith("needs 20 vCPU; the largest type in pool default that holds its other requests has 8 (g.8)");
     }
 
     @Test
