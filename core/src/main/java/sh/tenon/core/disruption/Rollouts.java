@@ -85,10 +85,12 @@ final class Rollouts {
         return "pool %s no longer replaces nodes for drift of their %s".formatted(pool, kind);
     }
 
+    /** Forgets a rollout once its target has changed, so that a return to that target starts afresh. */
     static List<Change> upkeep(Snapshot snapshot) {
         return snapshot.state().all(Rollout.class).stream()
-                .filter(rollout -> snapshot.pool(rollout.pool()).isEmpty()
-                        && snapshot.claimsOf(rollout.pool()).isEmpty())
+                .filter(rollout -> !rollout.equals(of(snapshot, rollout.pool()))
+                        || (snapshot.pool(rollout.pool()).isEmpty()
+                                && snapshot.claimsOf(rollout.pool()).isEmpty()))
                 .map(rollout -> new Change().delete(rollout))
                 .toList();
     }

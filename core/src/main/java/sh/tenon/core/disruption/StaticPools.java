@@ -32,7 +32,7 @@ import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Termination;
 
 /** Keeps each pool that has {@code replicas} at that many nodes. */
-final class StaticPools {
+public final class StaticPools {
     private static final int MOST_AT_ONCE = 200;
     private static final Duration SLICE = Duration.ofMillis(700);
 
@@ -60,7 +60,7 @@ final class StaticPools {
     }
 
     /** That many nodes of the cheapest kind, or fewer with the reason. */
-    static Plan plan(Snapshot snapshot, Supply supply, int count) {
+    public static Plan plan(Snapshot snapshot, Supply supply, int count) {
         NodePool pool = supply.pool();
         // Stand-ins that ask for nothing but the same port get a node each.
         PodShape shape = PodShape.builder("static", Resources.of(0, 0, 1))

@@ -51,6 +51,8 @@ public record Window(String schedule, Duration duration) {
 
     private ExecutionTime times() {
         String fields = NICKNAMES.getOrDefault(schedule, schedule).replace('?', '*');
+        // The library reads Sunday's name as 7, from which no range can start.
+        fields = fields.replaceAll("(?i)sun-", "0-");
         return ExecutionTime.forCron(new CronParser(UNIX).parse(fields));
     }
 }
