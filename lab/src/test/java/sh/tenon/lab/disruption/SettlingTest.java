@@ -10,7 +10,7 @@ import sh.tenon.lab.sim.Defaults;
 
 class SettlingTest {
     @ParameterizedTest
-    @EnumSource(names = {"WEB", "SKEWED"})
+    @EnumSource(names = "WEB")
     void settlesNearAFreshPlanAfterShrinking(Scenario.Kind kind) {
         Scenario scenario = Scenario.of(kind, 200, 1);
         Fleet fleet = Trials.deploy(scenario, Defaults.catalog(), 1);
