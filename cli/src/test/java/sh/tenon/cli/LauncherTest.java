@@ -35,7 +35,7 @@ class LauncherTest {
                 echo build >> builds; echo noise; cat; sleep 0.3
                 [ ! -e broken ] || exit 1
                 for m in core events infra functions lab cli; do mkdir -p $m/target; touch $m/target/tenon-$m.jar; done
-                touch functions/target/function.zip
+                mkdir -p functions/target/function/lib
                 echo "$(pwd -P)/core/target/tenon-core.jar" > cli/target/classpath
                 """);
     }
@@ -51,7 +51,7 @@ class LauncherTest {
     @Test
     void buildsAgainWhenASourceOrTheFunctionsPackageHasChanged() throws IOException {
         finish(start()).exits(0);
-        Files.delete(checkout.resolve("functions/target/function.zip"));
+        Files.delete(checkout.resolve("functions/target/function/lib"));
         finish(start()).exits(0);
         Files.setLastModifiedTime(
                 checkout.resolve("core/src/main/A.java"),
