@@ -3,9 +3,6 @@ package sh.tenon.cli.lab;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.client.Watch;
-import io.fabric8.kubernetes.client.Watcher;
-import io.fabric8.kubernetes.client.WatcherException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -13,7 +10,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,35 +44,33 @@ class InterruptionBenchmark {
         lab.functions().snapStart(LabFunction.ROUTER, 2);
         var toTaint = new Timings();
         var toFleet = new Timings();
-        Map<String, Instant> tainted = new ConcurrentHashMap<>();
-        try (Watch watch = watchTaints(cluster, tainted)) {
-            for (int round = 0; round < WARM_UP + ROUNDS; round++) {
+        for (int round = 0; round < WARM_UP + ROUNDS; round++) {
+            Await.until(
+                    "one node to run all pods",
+                    PATIENCE,
+                    () -> instances(lab, "default").size() == 1
+                            && cluster.pendingPods().isEmpty()
+                            && cluster.running("default") >= 3);
+            lab.awaitQuiet();
+            if (scalingOut) {
+                cluster.apply(Samples.deployment(
+                        "batch" + round, 150, "500m", "1Gi", "nodeSelector: {karpenter.sh/nodepool: batch}"));
+                int underWay = 20 + 15 * round;
+                String pods = "/api/v1/namespaces/default/pods?labelSelector=app%3Dbatch" + round;
                 Await.until(
-                        "one node to run all pods",
-                        PATIENCE,
-                        () -> instances(lab, "default").size() == 1
-                                && cluster.pendingPods().isEmpty()
-                                && cluster.running("default") >= 3);
-                lab.awaitQuiet();
-                if (scalingOut) {
-                    cluster.apply(Samples.deployment(
-                            "batch" + round, 150, "500m", "1Gi", "nodeSelector: {karpenter.sh/nodepool: batch}"));
-                    int underWay = 20 + 15 * round;
-                    String pods = "/api/v1/namespaces/default/pods?labelSelector=app%3Dbatch" + round;
-                    Await.until(
-                            "the scale-out to be under way",
-                            () -> cluster.api().listMetadata(pods).size() >= underWay);
-                }
-                String victim = instances(lab, "default").get(0);
-                Instant warned = Instant.now();
-                lab.aws().interrupt(victim, Interruption.SPOT);
-                Await.until(
-                        "the instance to go", () -> !instances(lab, "default").contains(victim));
-                Instant launched = Observed.firstFleet(lab, "default", warned);
-                if (round >= WARM_UP) {
-                    toTaint.add(warned, tainted.get(victim));
-                    toFleet.add(warned, launched);
-                }
+                        "the scale-out to be under way",
+                        () -> cluster.api().listMetadata(pods).size() >= underWay);
+            }
+            String victim = instances(lab, "default").get(0);
+            Instant warned = Instant.now();
+            lab.aws().interrupt(victim, Interruption.SPOT);
+            Await.until("the taint", () -> isTainted(cluster, victim));
+            Instant tainted = Instant.now();
+            Await.until("the instance to go", () -> !instances(lab, "default").contains(victim));
+            Instant launched = Observed.firstFleet(lab, "default", warned);
+            if (round >= WARM_UP) {
+                toTaint.add(warned, tainted);
+                toFleet.add(warned, launched);
             }
         }
 
@@ -154,20 +148,10 @@ class InterruptionBenchmark {
         return node.getSpec().getProviderID().replaceFirst(".*/", "");
     }
 
-    private static Watch watchTaints(LabCluster cluster, Map<String, Instant> tainted) {
-        return cluster.client().nodes().withLabel(Keys.NODE_POOL, "default").watch(new Watcher<>() {
-            @Override
-            public void eventReceived(Action action, Node node) {
-                if (node.getSpec().getTaints().stream()
-                        .anyMatch(taint -> taint.getKey().equals(Keys.DISRUPTED_TAINT))) {
-                    tainted.putIfAbsent(instanceId(node), Instant.now());
-                }
-            }
-
-            @Override
-            public void onClose(WatcherException cause) {
-                throw new IllegalStateException("the watch on nodes broke", cause);
-            }
-        });
+    private static boolean isTainted(LabCluster cluster, String instanceId) {
+        return cluster.api().list("/api/v1/nodes?labelSelector=" + Keys.NODE_POOL + "%3Ddefault").stream()
+                .filter(node -> node.at("/spec/providerID").asString().endsWith(instanceId))
+                .anyMatch(node ->
+                        node.at("/spec/taints").findValuesAsString("key").contains(Keys.DISRUPTED_TAINT));
     }
 }
