@@ -12,6 +12,9 @@ final class Groups {
     /** Bounds the time that one group takes to pack and rehearse. A single node may have more. */
     private static final int MOST_PODS = 400;
 
+    /** A rehearsal scores every host for every pod, so a large cluster gets smaller groups. */
+    private static final int MOST_SCORES = 100_000;
+
     private Groups() {}
 
     /**
@@ -21,30 +24,31 @@ final class Groups {
      * @param ranked most wasteful first
      * @param allowances how many nodes each pool may lose
      */
-    static List<List<Candidate>> of(List<Candidate> ranked, Map<String, Integer> allowances) {
+    static List<List<Candidate>> of(List<Candidate> ranked, Map<String, Integer> allowances, int hosts) {
+        int mostPods = Math.min(MOST_PODS, MOST_SCORES / hosts);
         var groups = new ArrayList<List<Candidate>>();
         for (int from = 0; from < ranked.size(); from++) {
-            List<Candidate> run = run(ranked.subList(from, Math.min(ranked.size(), from + 4 * MOST_NODES)), allowances);
+            List<Candidate> run = run(ranked.subList(from, Math.min(ranked.size(), from + 4 * MOST_NODES)), allowances, mostPods);
             for (int size = run.size(); size > 1; size = (size + 1) / 2) {
                 if (size == 2 || from % (size / 2) == 0) groups.add(run.subList(0, size));
             }
             groups.add(List.of(ranked.get(from)));
         }
         for (int first = 0, last = ranked.size() - 1; first + 1 < last; first++, last--) {
-            List<Candidate> pair = run(List.of(ranked.get(first), ranked.get(last)), allowances);
+            List<Candidate> pair = run(List.of(ranked.get(first), ranked.get(last)), allowances, mostPods);
             if (pair.size() == 2) groups.add(pair);
         }
         return groups;
     }
 
-    private static List<Candidate> run(List<Candidate> from, Map<String, Integer> allowances) {
+    private static List<Candidate> run(List<Candidate> from, Map<String, Integer> allowances, int mostPods) {
         var run = new ArrayList<Candidate>();
         var left = new HashMap<>(allowances);
         int pods = 0;
         for (Candidate candidate : from) {
             if (left.merge(candidate.pool().name(), -1, Integer::sum) < 0) continue;
             pods += candidate.pods().size();
-            if (run.size() == MOST_NODES || (pods > MOST_PODS && !run.isEmpty())) break;
+            if (run.size() == MOST_NODES || (pods > mostPods && !run.isEmpty())) break;
             run.add(candidate);
         }
         return run;

@@ -131,7 +131,7 @@ final class Planner {
         var nodes = new ArrayList<>(planned);
         boolean forced = Double.isInfinite(most);
         for (int round = 0; cost(nodes) <= most; round++) {
-            if (nodes.size() > MOST_REPLACEMENTS && !forced) break;
+            if (!forced && (nodes.size() > MOST_REPLACEMENTS || (round > 0 && late.getAsBoolean()))) break;
             List<Host> added = IntStream.range(0, nodes.size())
                     .mapToObj(i -> stage.hostFor(nodes.get(i), "planned:" + i))
                     .toList();
