@@ -121,7 +121,8 @@ final class Consolidation {
         List<Supply> supplies = Planner.supplies(snapshot, false);
         var planner = new Planner(snapshot, stage, supplies, pass.timer(SLICE));
         var prospects = new Prospects(stage, new Rates(supplies), toll);
-        List<List<Candidate>> groups = Groups.of(prospects.ranked(eligible), allowances, stage.hosts().size());
+        List<List<Candidate>> groups =
+                Groups.of(prospects.ranked(eligible), allowances, stage.hosts().size());
 
         // A cluster that never stops changing must not keep the search from ever reaching its later groups.
         int next = last.left() > 0 && last.next() < groups.size() ? last.next() : 0;

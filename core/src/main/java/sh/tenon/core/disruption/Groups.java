@@ -28,7 +28,8 @@ final class Groups {
         int mostPods = Math.min(MOST_PODS, MOST_SCORES / hosts);
         var groups = new ArrayList<List<Candidate>>();
         for (int from = 0; from < ranked.size(); from++) {
-            List<Candidate> run = run(ranked.subList(from, Math.min(ranked.size(), from + 4 * MOST_NODES)), allowances, mostPods);
+            List<Candidate> run =
+                    run(ranked.subList(from, Math.min(ranked.size(), from + 4 * MOST_NODES)), allowances, mostPods);
             for (int size = run.size(); size > 1; size = (size + 1) / 2) {
                 if (size == 2 || from % (size / 2) == 0) groups.add(run.subList(0, size));
             }

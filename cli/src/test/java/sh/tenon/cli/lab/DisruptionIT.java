@@ -1,0 +1,70 @@
+package sh.tenon.cli.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.core.Keys;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabCluster;
+import sh.tenon.lab.local.LabFunction;
+import sh.tenon.lab.local.LabInstance;
+
+@ExtendWith(SharedLab.class)
+class DisruptionIT {
+    private static final Duration PATIENCE = Duration.ofMinutes(4);
+
+    @Test
+    void aKubernetesUpgradeRollsTheNodesInsideTheBudgetAndKeepsASingleReplicaUp(Lab lab) {
+        LabCluster cluster = lab.cluster();
+        SharedLab.tenon("connect", cluster.name(), "--allow-surge").exits(0);
+        String small = "  - {key: karpenter.k8s.aws/instance-cpu, operator: In, values: ['2']}";
+        cluster.apply(Samples.nodeClass("default")
+                + Samples.pool(
+                                "default",
+                                List.of("on-demand"),
+                                "",
+                                "disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 1h, budgets: [{nodes: '1'}]}")
+                        .replace("requirements:\n", "requirements:\n      " + small + "\n")
+                + Samples.deployment("web", 1, "1200m", "256Mi")
+                + Samples.deployment("solo", 1, "1200m", "256Mi")
+                        .replace("metadata: {labels:", "metadata: {annotations: {tenon.sh/surge: 'true'}, labels:"));
+        cluster.awaitRunning("default", 2);
+        Set<String> old = instances(lab);
+        assertThat(old).hasSize(2);
+
+        cluster.version("1.33");
+        lab.functions().coldStart(LabFunction.RECONCILER);
+        lab.tick();
+        Await.until("both nodes to be replaced", PATIENCE, () -> {
+            assertThat(closedNodes(cluster)).isLessThanOrEqualTo(1);
+            assertThat(cluster.pods("default"))
+                    .anyMatch(pod -> pod.getMetadata().getName().startsWith("solo-")
+                            && pod.getMetadata().getDeletionTimestamp() == null
+                            && "Running".equals(pod.getStatus().getPhase()));
+            return Collections.disjoint(old, instances(lab));
+        });
+
+        cluster.awaitRunning("default", 2);
+        assertThat(lab.aws().allInstances()).hasSize(4);
+        assertThat(lab.aws().allInstances().stream().map(LabInstance::imageId).distinct())
+                .hasSize(2);
+    }
+
+    static long closedNodes(LabCluster cluster) {
+        return cluster.nodes().stream()
+                .filter(node -> node.getSpec().getTaints().stream()
+                        .anyMatch(taint -> taint.getKey().equals(Keys.DISRUPTED_TAINT)))
+                .count();
+    }
+
+    private static Set<String> instances(Lab lab) {
+        return lab.aws().instances().stream().map(LabInstance::id).collect(Collectors.toSet());
+    }
+}

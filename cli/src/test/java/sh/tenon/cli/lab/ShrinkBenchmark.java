@@ -1,0 +1,97 @@
+package sh.tenon.cli.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.lab.local.Await;
+import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabCluster;
+import sh.tenon.lab.local.LabInstance;
+import sh.tenon.lab.scenario.App;
+import sh.tenon.lab.scenario.Scenario;
+
+/** Cuts a scenario to 40% of its replicas under the real scheduler, and sets what is left beside a fresh plan. */
+@ExtendWith(SharedLab.class)
+class ShrinkBenchmark {
+    private static final Duration PATIENCE = Duration.ofMinutes(45);
+    private static final Duration QUIET = Duration.ofSeconds(45);
+
+    @ParameterizedTest
+    @MethodSource("kinds")
+    void settlesNearAFreshPlan(Scenario.Kind kind, Lab lab) {
+        LabCluster cluster = lab.cluster();
+        Scenario full = Scenario.of(kind, Integer.getInteger("pods", kind.usualPods()), 1);
+        Scenario left = new Scenario(
+                full.apps().stream()
+                        .map(app -> new App(
+                                app.name(),
+                                app.millicores(),
+                                app.memoryMib(),
+                                0,
+                                (int) Math.round(0.4 * app.replicas()),
+                                app.rule()))
+                        .toList(),
+                full.capacityType());
+        cluster.apply(String.join(
+                "\n---\n", full.poolManifests(cluster.name()), full.daemonSetManifests(), full.deploymentManifests()));
+        Await.until("every pod to run", PATIENCE, () -> cluster.running(Scenario.NAMESPACE) == pods(full));
+
+        Instant shrunkAt = Instant.now();
+        cluster.apply(left.deploymentManifests());
+        Await.until(
+                "the surplus pods to go",
+                PATIENCE,
+                () -> cluster.pods(Scenario.NAMESPACE).size() == pods(left));
+        lab.tick();
+        var fleet = new AtomicReference<List<String>>(List.of());
+        var changedAt = new AtomicReference<>(Instant.now());
+        var mostNodes = new AtomicInteger();
+        Await.until("the fleet to come to rest", PATIENCE, () -> {
+            List<String> ids =
+                    lab.aws().instances().stream().map(LabInstance::id).sorted().toList();
+            long closed = DisruptionIT.closedNodes(cluster);
+            assertThat(closed)
+                    .isLessThanOrEqualTo(
+                            DisruptionBudget.percent(10).of(mostNodes.accumulateAndGet(ids.size(), Math::max)));
+            if (!ids.equals(fleet.getAndSet(ids)) || closed > 0) changedAt.set(Instant.now());
+            return Instant.now().isAfter(changedAt.get().plus(QUIET));
+        });
+
+        double cost = lab.aws().instances().stream()
+                .mapToDouble(LabInstance::hourlyPrice)
+                .sum();
+        double fresh = Scheduler.solve(left.problem(CatalogFile.bundled())).nodes().stream()
+                .mapToDouble(node -> node.first().offering().hourlyPrice())
+                .sum();
+        System.out.printf(
+                "| `%s` | %d | %.2f | %.2f | %.3f | %d s |%n",
+                kind,
+                pods(left),
+                cost,
+                fresh,
+                cost / fresh,
+                Duration.between(shrunkAt, changedAt.get()).toSeconds());
+        assertThat(cluster.running(Scenario.NAMESPACE)).isEqualTo(pods(left));
+        assertThat(cost / fresh).isLessThanOrEqualTo(1.10);
+    }
+
+    static Stream<Scenario.Kind> kinds() {
+        return Stream.of(System.getProperty("scenarios", "WEB,SKEWED").split(","))
+                .map(Scenario.Kind::valueOf);
+    }
+
+    private static int pods(Scenario scenario) {
+        return scenario.apps().stream().mapToInt(App::replicas).sum();
+    }
+}
