@@ -14,6 +14,7 @@ import sh.tenon.core.GoDuration;
 import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.lifecycle.Terminations;
 import sh.tenon.core.pass.Change;
@@ -111,7 +112,8 @@ final class MoveStep {
         Candidate next = sources.get(0);
         var permission = new Permission(snapshot);
         if (unready().isPresent()) return Optional.of("a replacement is no longer ready");
-        if (permission.allowance(next, move.cause(), Set.of()) == 0) return Optional.of(Budgets.spent(next.pool()));
+        Optional<String> overBudget = overBudget(permission);
+        if (overBudget.isPresent()) return overBudget;
         // All of them, or the pods of one would land on the next and be evicted twice.
         for (Candidate source : sources) {
             if (!Closing.close(pass, source.node()))
@@ -135,6 +137,27 @@ final class MoveStep {
         } else {
             enter(Move.Phase.SURGING);
             awaitSurge();
+        }
+        return Optional.empty();
+    }
+
+    /** A pool may have shrunk since the move was chosen, so the budget must have room for all that are to be tainted. */
+    private Optional<String> overBudget(Permission permission) {
+        Set<String> closedByOthers = snapshot.claims().stream()
+                .filter(claim -> !move.sources().contains(claim.name()))
+                .filter(claim -> snapshot.nodeOf(claim)
+                        .filter(node -> node.hasTaint(Taint.DISRUPTED))
+                        .isPresent())
+                .map(Claim::name)
+                .collect(Collectors.toSet());
+        List<Candidate> counted = move.removed() == 0 ? sources : sources.subList(0, 1);
+        for (Candidate source : counted) {
+            long wanted = counted.stream()
+                    .filter(other -> other.claim().pool().equals(source.claim().pool()))
+                    .count();
+            if (permission.allowance(source, move.cause(), closedByOthers) < wanted) {
+                return Optional.of(Budgets.spent(source.pool()));
+            }
         }
         return Optional.empty();
     }
