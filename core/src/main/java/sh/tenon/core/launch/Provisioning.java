@@ -1,5 +1,8 @@
 package sh.tenon.core.launch;
 
+import java.util.Collections;
+import java.util.Comparator;
+import sh.tenon.core.scheduling.PlannedNode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -68,7 +71,8 @@ public final class Provisioning {
             return real(room.unseated().stream()
                     .map(pod -> new Unschedulable(pod, Unschedulable.Kind.UNAVAILABLE, reason)));
         }
-        Plan plan = Scheduler.solve(problem(snapshot, room, Supplies.of(snapshot)), pass.timer(SOLVE_TIME));
+        Problem problem = problem(snapshot, room, Supplies.of(snapshot));
+Plan plan = Scheduler.solve(problem, pass.timer(SOLVE_TIME));
         var refused = new ArrayList<>(plan.unschedulable());
         refused.addAll(notBinding(plan, room, snapshot));
         Optional<Instant> hold = Batching.holdUntil(plan, snapshot);
@@ -76,7 +80,7 @@ public final class Provisioning {
             pass.wakeAt(hold.get());
         } else {
             refused.addAll(
-                    Launcher.launch(pass, plan.nodes(), triggerOf(plan), null).refused());
+                    Launcher.launch(pass, withSmallProbes(plan, problem, snapshot), triggerOf(plan), null).refused());
             pass.ledger().commit(seatsInFlight(plan, room, pass.snapshot()));
         }
         if (refused.stream().anyMatch(entry -> entry.kind() == Unschedulable.Kind.UNAVAILABLE)) {
@@ -88,7 +92,20 @@ public final class Provisioning {
         return real(refused.stream());
     }
 
-    private static List<Unschedulable> real(Stream<Unschedulable> refused) {
+    /** A probe will probably be wasted, so it is bought for one pod and not for as many as one node could hold. */
+private static List<PlannedNode> withSmallProbes(Plan plan, Problem problem, Snapshot snapshot) {
+  return plan.nodes().stream().flatMap(node -> {
+     if (!snapshot.state().health(node.pool().name()).probing()) return Stream.of(node);
+     List<PlannedNode> small = Scheduler.solve(problem.with()
+         .pods(List.of(Collections.min(node.pods(), Comparator.comparing(Demand::isStandIn).thenComparing(Pod::key))))
+         .supplies(problem.supplies().stream().filter(supply -> supply.pool().name().equals(node.pool().name())).toList())
+         .hourlyBudget(node.hourlyCost())
+         .build()).nodes();
+     return small.isEmpty() ? Stream.of(node) : small.stream();
+  }).toList();
+}
+
+private static List<Unschedulable> real(Stream<Unschedulable> refused) {
         return refused.filter(
                         entry -> entry.pod().unschedulable() || entry.pod().nodeName() != null)
                 .toList();

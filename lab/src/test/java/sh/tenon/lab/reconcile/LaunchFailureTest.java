@@ -1,5 +1,6 @@
 package sh.tenon.lab.reconcile;
 
+import sh.tenon.core.state.PoolHealth;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -193,7 +194,17 @@ class LaunchFailureTest {
     }
 
     @Test
-    void keepsAndReportsANodeThatAWebhookWillNotLetItWrite() {
+void buysAProbeForOnePodOnly() {
+  world.table().put(PoolHealth.fresh("default").withFruitless(3));
+  world.kube().apply(Workload.deployment("web", 40, 500, 512));
+
+  world.runUntil("a launch", ofMinutes(1), () -> !world.claims().isEmpty());
+
+  assertThat(world.claims()).singleElement().matches(claim -> claim.charge().millicores() <= 4000);
+  world.settle();
+}
+
+@Test void keepsAndReportsANodeThatAWebhookWillNotLetItWrite() {
         world.kube().refuseNodeWrites(true);
         world.kube().apply(web);
 
