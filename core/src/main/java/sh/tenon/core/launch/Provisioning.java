@@ -1,11 +1,10 @@
 package sh.tenon.core.launch;
 
-import java.util.Collections;
-import java.util.Comparator;
-import sh.tenon.core.scheduling.PlannedNode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,6 +17,7 @@ import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Scheduler;
 import sh.tenon.core.scheduling.Supply;
@@ -72,15 +72,15 @@ public final class Provisioning {
                     .map(pod -> new Unschedulable(pod, Unschedulable.Kind.UNAVAILABLE, reason)));
         }
         Problem problem = problem(snapshot, room, Supplies.of(snapshot));
-Plan plan = Scheduler.solve(problem, pass.timer(SOLVE_TIME));
+        Plan plan = Scheduler.solve(problem, pass.timer(SOLVE_TIME));
         var refused = new ArrayList<>(plan.unschedulable());
         refused.addAll(notBinding(plan, room, snapshot));
         Optional<Instant> hold = Batching.holdUntil(plan, snapshot);
         if (hold.isPresent()) {
             pass.wakeAt(hold.get());
         } else {
-            refused.addAll(
-                    Launcher.launch(pass, withSmallProbes(plan, problem, snapshot), triggerOf(plan), null).refused());
+            refused.addAll(Launcher.launch(pass, withSmallProbes(plan, problem, snapshot), triggerOf(plan), null)
+                    .refused());
             pass.ledger().commit(seatsInFlight(plan, room, pass.snapshot()));
         }
         if (refused.stream().anyMatch(entry -> entry.kind() == Unschedulable.Kind.UNAVAILABLE)) {
@@ -93,19 +93,29 @@ Plan plan = Scheduler.solve(problem, pass.timer(SOLVE_TIME));
     }
 
     /** A probe will probably be wasted, so it is bought for one pod and not for as many as one node could hold. */
-private static List<PlannedNode> withSmallProbes(Plan plan, Problem problem, Snapshot snapshot) {
-  return plan.nodes().stream().flatMap(node -> {
-     if (!snapshot.state().health(node.pool().name()).probing()) return Stream.of(node);
-     List<PlannedNode> small = Scheduler.solve(problem.with()
-         .pods(List.of(Collections.min(node.pods(), Comparator.comparing(Demand::isStandIn).thenComparing(Pod::key))))
-         .supplies(problem.supplies().stream().filter(supply -> supply.pool().name().equals(node.pool().name())).toList())
-         .hourlyBudget(node.hourlyCost())
-         .build()).nodes();
-     return small.isEmpty() ? Stream.of(node) : small.stream();
-  }).toList();
-}
+    private static List<PlannedNode> withSmallProbes(Plan plan, Problem problem, Snapshot snapshot) {
+        return plan.nodes().stream()
+                .flatMap(node -> {
+                    if (!snapshot.state().health(node.pool().name()).probing()) return Stream.of(node);
+                    List<PlannedNode> small = Scheduler.solve(problem.with()
+                                    .pods(List.of(Collections.min(
+                                            node.pods(),
+                                            Comparator.comparing(Demand::isStandIn)
+                                                    .thenComparing(Pod::key))))
+                                    .supplies(problem.supplies().stream()
+                                            .filter(supply -> supply.pool()
+                                                    .name()
+                                                    .equals(node.pool().name()))
+                                            .toList())
+                                    .hourlyBudget(node.hourlyCost())
+                                    .build())
+                            .nodes();
+                    return small.isEmpty() ? Stream.of(node) : small.stream();
+                })
+                .toList();
+    }
 
-private static List<Unschedulable> real(Stream<Unschedulable> refused) {
+    private static List<Unschedulable> real(Stream<Unschedulable> refused) {
         return refused.filter(
                         entry -> entry.pod().unschedulable() || entry.pod().nodeName() != null)
                 .toList();

@@ -1,6 +1,5 @@
 package sh.tenon.lab.reconcile;
 
-import sh.tenon.core.state.PoolHealth;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -22,6 +21,7 @@ import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Launch;
 import sh.tenon.core.state.Outage;
+import sh.tenon.core.state.PoolHealth;
 import sh.tenon.lab.sim.Defaults;
 import sh.tenon.lab.sim.Workload;
 import sh.tenon.lab.sim.World;
@@ -194,17 +194,20 @@ class LaunchFailureTest {
     }
 
     @Test
-void buysAProbeForOnePodOnly() {
-  world.table().put(PoolHealth.fresh("default").withFruitless(3));
-  world.kube().apply(Workload.deployment("web", 40, 500, 512));
+    void buysAProbeForOnePodOnly() {
+        world.table().put(PoolHealth.fresh("default").withFruitless(3));
+        world.kube().apply(Workload.deployment("web", 40, 500, 512));
 
-  world.runUntil("a launch", ofMinutes(1), () -> !world.claims().isEmpty());
+        world.runUntil("a launch", ofMinutes(1), () -> !world.claims().isEmpty());
 
-  assertThat(world.claims()).singleElement().matches(claim -> claim.charge().millicores() <= 4000);
-  world.settle();
-}
+        assertThat(world.claims())
+                .singleElement()
+                .matches(claim -> claim.charge().millicores() <= 4000);
+        world.settle();
+    }
 
-@Test void keepsAndReportsANodeThatAWebhookWillNotLetItWrite() {
+    @Test
+    void keepsAndReportsANodeThatAWebhookWillNotLetItWrite() {
         world.kube().refuseNodeWrites(true);
         world.kube().apply(web);
 

@@ -1,0 +1,212 @@
+package sh.tenon.lab.sim.story;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.fleet.FleetRequest;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Definitions;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Store;
+import sh.tenon.lab.sim.Calls;
+import sh.tenon.lab.sim.World;
+
+/** Something that Tenon's safety rests on, and how to take it away from outside, by making a port break its contract. */
+enum Safeguard {
+    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            var sent = new AtomicInteger();
+            return on(
+                    "Cloud.launch",
+                    (call, next) -> next.proceed(call.withArg(
+                            0,
+                            call.listArg(0, FleetRequest.class).stream()
+                                    .map(request -> new FleetRequest(
+                                            "token-" + sent.incrementAndGet(),
+                                            request.capacityType(),
+                                            request.count(),
+                                            request.overrides(),
+                                            request.prioritized(),
+                                            request.tags(),
+                                            request.context()))
+                                    .toList())));
+        }
+    },
+    CONDITIONAL_WRITES(Invariant.TERMINATIONS_JUSTIFIED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Store.commit", (call, next) -> {
+                Object result = next.proceed(call);
+                return result != Store.Result.CONFLICT
+                        ? result
+                        : next.proceed(call.withArg(
+                                0,
+                                call.listArg(0, Store.Write.class).stream()
+                                        .map(write -> new Store.Write(
+                                                write.key(),
+                                                write.item(),
+                                                day.world()
+                                                        .table()
+                                                        .item(write.key())
+                                                        .map(Store.Stored::version)
+                                                        .orElse(0L)))
+                                        .toList()));
+            });
+        }
+    },
+    LEASE_FENCE(Invariant.LIMITS_HOLD) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Store.commit", (call, next) -> next.proceed(call.withArg(2, null)));
+        }
+    },
+    AUDIT_IN_THE_TRANSACTION(Invariant.AUDITED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Store.commit", (call, next) -> {
+                Object result = next.proceed(call.withArg(1, List.of()));
+                return result == Store.Result.COMMITTED ? next.proceed(call.withArg(0, List.of())) : result;
+            });
+        }
+    },
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
+            World world = day.world();
+            world.every(
+                    Duration.ofSeconds(10),
+                    () -> history.put(world.now(), world.kube().pods()));
+            return on(
+                    "Cluster.podsOn",
+                    (call, next) -> history.floorEntry(world.now().minusSeconds(30)).getValue().stream()
+                            .filter(pod -> call.args().get(0).equals(pod.nodeName()))
+                            .toList());
+        }
+    },
+    NODE_PRECONDITIONS(Invariant.TAINTS_STAY_REMOVED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Cluster.update", (call, next) -> {
+                Object result = next.proceed(call);
+                Node before = (Node) call.args().get(0);
+                return !Optional.empty().equals(result)
+                        ? result
+                        : day.world().kube().nodes().stream()
+                                .filter(node -> node.uid().equals(before.uid()))
+                                .findFirst()
+                                .map(now -> next.proceed(call.withArg(0, now)))
+                                .orElse(result);
+            });
+        }
+    },
+    EVICTION_API(Invariant.PODS_PROTECTED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Cluster.evict", (call, next) -> {
+                Map<?, ?> refused = (Map<?, ?>) next.proceed(call);
+                day.world()
+                        .kube()
+                        .port()
+                        .delete(
+                                call.listArg(0, Pod.class).stream()
+                                        .filter(pod -> refused.containsKey(pod.key()))
+                                        .toList(),
+                                Duration.ofSeconds(30));
+                return Map.of();
+            });
+        }
+    },
+    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Cluster.nodes", (call, next) -> {
+                try {
+                    return next.proceed(call);
+                } catch (PortFailure failure) {
+                    return List.of();
+                }
+            });
+        }
+    },
+    OWNERSHIP_TAGS(Invariant.NOTHING_FOREIGN_TOUCHED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on(
+                    "Cloud.instances",
+                    (call, next) -> Stream.concat(
+                                    ((List<?>) next.proceed(call)).stream(), day.foreignInstances().stream())
+                            .toList());
+        }
+    },
+    SWEEP(Invariant.NOTHING_LEAKED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on(
+                    "Cloud.instances",
+                    (call, next) -> ((List<?>) next.proceed(call))
+                            .stream()
+                                    .filter(instance -> day.world().claims().stream()
+                                            .anyMatch(
+                                                    claim -> claim.instanceId().equals(((Instance) instance).id())))
+                                    .toList());
+        }
+    },
+    TICK(Invariant.NOTHING_LEAKED) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on("Clusters.names", (call, next) -> List.of());
+        }
+    },
+    DISRUPTION_BUDGETS(Invariant.BUDGETS_HOLD) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return editingPools(
+                    pool -> pool.withDisruption(pool.disruption().withBudgets(List.of(DisruptionBudget.percent(100)))));
+        }
+    },
+    POOL_LIMITS(Invariant.LIMITS_HOLD) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return editingPools(pool -> pool.withLimits(Map.of()));
+        }
+    };
+
+    /** The invariant that it is there to keep. Its absence may break others too. */
+    final Invariant keeps;
+
+    Safeguard(Invariant keeps) {
+        this.keeps = keeps;
+    }
+
+    abstract Calls.Interceptor absence(FaultyDay day);
+
+    Story runWithout(long seed) {
+        FaultyDay day = FaultyDay.drawn(seed);
+        day.world().calls().intercept(absence(day));
+        return day.run();
+    }
+
+    private static Calls.Interceptor on(String name, Calls.Interceptor interceptor) {
+        return (call, next) -> call.name().equals(name) ? interceptor.around(call, next) : next.proceed(call);
+    }
+
+    private static Calls.Interceptor editingPools(UnaryOperator<NodePool> edit) {
+        return on("Cluster.definitions", (call, next) -> {
+            Definitions real = (Definitions) next.proceed(call);
+            return new Definitions(
+                    real.pools().stream().map(edit).toList(), real.classes(), real.rejected(), real.foreignPools());
+        });
+    }
+}
