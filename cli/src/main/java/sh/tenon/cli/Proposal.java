@@ -1,5 +1,6 @@
 package sh.tenon.cli;
 
+import sh.tenon.core.disruption.StaticPools;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
@@ -133,21 +134,10 @@ record Proposal(
                     pool.limits().getOrDefault(Resources.NODES, Long.MAX_VALUE));
             long missing = wanted - supply.used().get(Resources.NODES);
             if (missing <= 0 || pool.deleting()) continue;
-            Pod nothing = Pod.builder(
-                            "any",
-                            PodShape.builder("default", Resources.NONE)
-                                    .tolerations(List.of(Toleration.EVERYTHING))
-                                    .build())
-                    .build();
-            Plan one = Scheduler.solve(problem.withPods(List.of(nothing))
-                    .withHosts(List.of())
-                    .withSupplies(List.of(supply.withPool(pool.withReplicas(null)))));
-            one.unschedulable()
-                    .forEach(entry ->
-                            warn.accept("the static pool " + pool.name() + " can launch no node: " + entry.reason()));
-            for (int serial = 1; serial <= missing && !one.nodes().isEmpty(); serial++) {
-                nodes.put(pool.name() + "-" + serial, carrying(one.nodes().get(0), List.of()));
-            }
+            Plan plan = StaticPools.plan(problem, supply, (int) missing);
+            plan.unschedulable().stream().findFirst().ifPresent(entry -> warn.accept("the static pool " + pool.name()
+                    + (plan.nodes().isEmpty() ? " can launch no node: " : " cannot launch all its nodes: ") + entry.reason()));
+            for (int i = 0; i < plan.nodes().size(); i++) nodes.put(pool.name() + "-" + (i + 1), plan.nodes().get(i));
         }
         return nodes;
     }

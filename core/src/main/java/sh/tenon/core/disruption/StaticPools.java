@@ -1,5 +1,6 @@
 package sh.tenon.core.disruption;
 
+import sh.tenon.core.scheduling.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -59,8 +60,12 @@ public final class StaticPools {
         }
     }
 
-    /** That many nodes of the cheapest kind, or fewer with the reason. */
-    public static Plan plan(Snapshot snapshot, Supply supply, int count) {
+    static Plan plan(Snapshot snapshot, Supply supply, int count) {
+ return plan(Planner.problem(snapshot, List.of(), List.of(), List.of()), supply, count);
+}
+
+/** That many nodes of the cheapest kind, or fewer with the reason, under the setting's DaemonSets and budget. */
+public static Plan plan(Problem setting, Supply supply, int count) {
         NodePool pool = supply.pool();
         // Stand-ins that ask for nothing but the same port get a node each.
         PodShape shape = PodShape.builder("static", Resources.of(0, 0, 1))
@@ -70,7 +75,7 @@ public final class StaticPools {
         List<Pod> standIns = IntStream.range(0, count)
                 .mapToObj(i -> Pod.builder(pool.name() + "-" + i, shape).build())
                 .toList();
-        Plan plan = Scheduler.solve(Planner.problem(snapshot, standIns, List.of(), List.of(onDemand(supply, count))));
+        Plan plan = Scheduler.solve(setting.with().pods(standIns).hosts(List.of()).supplies(List.of(onDemand(supply, count))).build());
         List<PlannedNode> nodes = plan.nodes().stream()
                 .map(node -> new PlannedNode(
                         pool, node.choices(), node.pickedLabels(), List.of(), node.requested(), node.hourlyCost()))
