@@ -1,6 +1,5 @@
 package sh.tenon.cli;
 
-import sh.tenon.core.disruption.StaticPools;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
@@ -19,9 +18,8 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Storage;
-import sh.tenon.core.cluster.Toleration;
+import sh.tenon.core.disruption.StaticPools;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
@@ -135,9 +133,13 @@ record Proposal(
             long missing = wanted - supply.used().get(Resources.NODES);
             if (missing <= 0 || pool.deleting()) continue;
             Plan plan = StaticPools.plan(problem, supply, (int) missing);
-            plan.unschedulable().stream().findFirst().ifPresent(entry -> warn.accept("the static pool " + pool.name()
-                    + (plan.nodes().isEmpty() ? " can launch no node: " : " cannot launch all its nodes: ") + entry.reason()));
-            for (int i = 0; i < plan.nodes().size(); i++) nodes.put(pool.name() + "-" + (i + 1), plan.nodes().get(i));
+            plan.unschedulable().stream()
+                    .findFirst()
+                    .ifPresent(entry -> warn.accept("the static pool " + pool.name()
+                            + (plan.nodes().isEmpty() ? " can launch no node: " : " cannot launch all its nodes: ")
+                            + entry.reason()));
+            for (int i = 0; i < plan.nodes().size(); i++)
+                nodes.put(pool.name() + "-" + (i + 1), plan.nodes().get(i));
         }
         return nodes;
     }

@@ -1,6 +1,5 @@
 package sh.tenon.cli.lab;
 
-import sh.tenon.lab.local.LabFunction;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -18,6 +17,7 @@ import sh.tenon.core.port.Store;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.lab.local.Lab;
+import sh.tenon.lab.local.LabFunction;
 import sh.tenon.lab.local.LabInstance;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplate;
 import software.amazon.awssdk.services.eks.model.Cluster;
@@ -37,8 +37,8 @@ class NodeClassIT {
     @Test
     void aNodeOfEveryLinuxFamilyJoinsFromItsUserData(Lab lab) {
         lab.cluster().version("1.32");
-// A warm reconciler would launch for the version that it remembers, and then rightly replace those nodes.
-lab.functions().coldStart(LabFunction.RECONCILER);
+        // A warm reconciler would launch for the version that it remembers, and then rightly replace those nodes.
+        lab.functions().coldStart(LabFunction.RECONCILER);
         String snapshot = lab.aws().snapshot(70, KEY);
         String reservation = lab.aws().reservation("m6g.large", "us-east-1b", 1, Map.of("team", "web"));
         String group = lab.aws().placementGroup("apart", "spread");

@@ -1,6 +1,5 @@
 package sh.tenon.core.disruption;
 
-import sh.tenon.core.scheduling.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -27,6 +26,7 @@ import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Plan;
 import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Scheduler;
 import sh.tenon.core.scheduling.Supply;
 import sh.tenon.core.state.Claim;
@@ -61,11 +61,11 @@ public final class StaticPools {
     }
 
     static Plan plan(Snapshot snapshot, Supply supply, int count) {
- return plan(Planner.problem(snapshot, List.of(), List.of(), List.of()), supply, count);
-}
+        return plan(Planner.problem(snapshot, List.of(), List.of(), List.of()), supply, count);
+    }
 
-/** That many nodes of the cheapest kind, or fewer with the reason, under the setting's DaemonSets and budget. */
-public static Plan plan(Problem setting, Supply supply, int count) {
+    /** That many nodes of the cheapest kind, or fewer with the reason, under the setting's DaemonSets and budget. */
+    public static Plan plan(Problem setting, Supply supply, int count) {
         NodePool pool = supply.pool();
         // Stand-ins that ask for nothing but the same port get a node each.
         PodShape shape = PodShape.builder("static", Resources.of(0, 0, 1))
@@ -75,7 +75,11 @@ public static Plan plan(Problem setting, Supply supply, int count) {
         List<Pod> standIns = IntStream.range(0, count)
                 .mapToObj(i -> Pod.builder(pool.name() + "-" + i, shape).build())
                 .toList();
-        Plan plan = Scheduler.solve(setting.with().pods(standIns).hosts(List.of()).supplies(List.of(onDemand(supply, count))).build());
+        Plan plan = Scheduler.solve(setting.with()
+                .pods(standIns)
+                .hosts(List.of())
+                .supplies(List.of(onDemand(supply, count)))
+                .build());
         List<PlannedNode> nodes = plan.nodes().stream()
                 .map(node -> new PlannedNode(
                         pool, node.choices(), node.pickedLabels(), List.of(), node.requested(), node.hourlyCost()))
