@@ -19,11 +19,10 @@ import sh.tenon.core.state.Claim;
 
 /** Nodes and claims as the scheduler is to see them: a node that is still starting is shown as it will be. */
 public final class Hosts {
-    private static final Set<String> STARTING_TAINTS = Set.of(
-            "node.kubernetes.io/not-ready",
-            "node.kubernetes.io/unreachable",
-            "node.kubernetes.io/network-unavailable",
-            "node.cloudprovider.kubernetes.io/uninitialized");
+    private static final Set<String> NOT_READY_TAINTS =
+            Set.of("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable");
+    private static final Set<String> STARTING_TAINTS =
+            Set.of("node.kubernetes.io/network-unavailable", "node.cloudprovider.kubernetes.io/uninitialized");
 
     /** How long a new node's devices are counted on before their plugin has reported them. */
     private static final Duration DEVICES_DUE = Duration.ofMinutes(5);
@@ -32,9 +31,20 @@ public final class Hosts {
 
     /** Whether the taint is one that a healthy node of this claim loses as it starts. */
     public static boolean passing(Taint taint, Claim claim) {
-        return STARTING_TAINTS.contains(taint.key())
+        return NOT_READY_TAINTS.contains(taint.key())
+                || STARTING_TAINTS.contains(taint.key())
                 || taint.key().startsWith("readiness.k8s.io/")
                 || claim.template().startupTaints().stream().anyMatch(taint::sameSlotAs);
+    }
+
+    /**
+     * The node controller mirrors the cordon and readiness in taints, from a cache. On a node that has just opened it can
+     * put one back for a moment, and that is no reason to buy another node.
+     */
+    private static boolean outdated(Taint taint, Node node) {
+        return taint.sameSlotAs(Taint.CORDON)
+                ? !node.cordoned()
+                : NOT_READY_TAINTS.contains(taint.key()) && node.ready();
     }
 
     /** A node that is not Tenon's. */
@@ -42,7 +52,7 @@ public final class Hosts {
         return new Host(
                 node.name(),
                 node.labels(),
-                node.taints(),
+                node.taints().stream().filter(taint -> !outdated(taint, node)).toList(),
                 node.allocatable(),
                 cluster.podsOn(node.name()),
                 node.ready() && !node.cordoned() && node.deletedAt() == null,

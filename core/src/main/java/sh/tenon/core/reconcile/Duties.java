@@ -40,6 +40,9 @@ final class Duties {
     private static final Duration CLEAN_UP_EVERY = Duration.ofMinutes(10);
     private static final Duration CAPACITY_KEPT = Duration.ofDays(60);
 
+    /** Half of what EC2 lets an account tag at once. */
+    private static final int MOST_NAMED = 50;
+
     private final Pass pass;
     private final Map<String, Instant> done;
     private boolean swept;
@@ -164,13 +167,15 @@ final class Duties {
     private void name(List<Instance> instances) {
         Snapshot snapshot = pass.snapshot();
         BooleanSupplier late = pass.timer(Duration.ofMillis(500));
-        for (Instance instance : instances) {
+        List<Claim> unnamed = instances.stream()
+                .filter(instance -> instance.alive() && !instance.tags().containsKey("Name"))
+                .flatMap(instance -> snapshot.claimOf(instance.id()).stream())
+                .filter(claim -> snapshot.serves(claim.pool()) && !claim.terminating() && claim.nodeName() != null)
+                .limit(MOST_NAMED)
+                .toList();
+        for (Claim claim : unnamed) {
             if (late.getAsBoolean()) return;
-            if (!instance.alive() || instance.tags().containsKey("Name")) continue;
-            snapshot.claimOf(instance.id())
-                    .filter(claim -> snapshot.serves(claim.pool()) && !claim.terminating())
-                    .map(Claim::nodeName)
-                    .ifPresent(name -> pass.cloud().name(instance.id(), name));
+            pass.cloud().name(claim.instanceId(), claim.hostName());
         }
     }
 }

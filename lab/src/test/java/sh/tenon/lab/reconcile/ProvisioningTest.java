@@ -8,6 +8,8 @@ import static sh.tenon.core.catalog.CapacityType.SPOT;
 
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
@@ -120,6 +122,28 @@ class ProvisioningTest {
         world.settle();
 
         assertThat(world.ec2().launched()).hasSize(planned);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {Keys.CORDON_TAINT, "node.kubernetes.io/not-ready"})
+    void buysNothingWhileTheNodeControllersTaintLagsBehindAnOpenNode(String key) {
+        var lagging = new Taint(key, "", Taint.Effect.NO_SCHEDULE);
+        world.kube().apply(Workload.deployment("web", 1, 500, 512));
+        world.runUntil(
+                "the node opens",
+                ofMinutes(2),
+                () -> world.kube().nodes().stream()
+                        .anyMatch(node -> node.labels().containsKey(Keys.INITIALIZED)));
+        String node = world.kube().nodes().get(0).name();
+
+        world.kube().editNode(node, open -> open.plusTaint(lagging));
+        world.run(ofSeconds(10));
+        assertThat(world.kube().pending()).hasSize(1);
+        world.kube().editNode(node, open -> open.minusTaint(lagging));
+        world.settle();
+
+        assertThat(world.ec2().launched()).hasSize(1);
+        assertThat(world.audit(AuditRecord.Kind.WARNING)).isEmpty();
     }
 
     @Test
