@@ -11,10 +11,13 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Opens whenever a five-field cron schedule fires, in UTC, and stays open for a duration. */
 public record Window(String schedule, Duration duration) {
     private static final CronDefinition UNIX = CronDefinitionBuilder.instanceDefinitionFor(CronType.UNIX);
+    private static final String VALUE = "(?:\\d{1,2}|[A-Za-z]{3})";
+    private static final Pattern ENTRY = Pattern.compile("(?:\\*|" + VALUE + "(?:-" + VALUE + ")?)(?:/\\d{1,2})?");
     private static final Map<String, String> NICKNAMES = Map.of(
             "@annually",
             "0 0 1 1 *",
@@ -51,6 +54,12 @@ public record Window(String schedule, Duration duration) {
 
     private ExecutionTime times() {
         String fields = NICKNAMES.getOrDefault(schedule, schedule).replace('?', '*');
+        // The library indexes past the end of some malformed fields, such as a lone comma.
+        for (String entry : fields.strip().split("\\s+|,", -1)) {
+            if (!ENTRY.matcher(entry).matches()) {
+                throw new IllegalArgumentException("\"%s\" is not a value, a range or a step".formatted(entry));
+            }
+        }
         // The library reads Sunday's name as 7, from which no range can start.
         fields = fields.replaceAll("(?i)sun-", "0-");
         return ExecutionTime.forCron(new CronParser(UNIX).parse(fields));

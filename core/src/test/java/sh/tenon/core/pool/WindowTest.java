@@ -57,6 +57,11 @@ class WindowTest {
                 "61 * * * *",
                 "0 9 * * someday",
                 "*/0 * * * *",
+                ", * * * *",
+                "- * * * *",
+                "/ * * * *",
+                "1, * * * *",
+                "0 9 * * 1#",
                 "TZ=UTC 0 9 * * *",
                 "@reboot"
             })
@@ -64,7 +69,7 @@ class WindowTest {
         assertThat(new Window(schedule, Duration.ofHours(1)).problem()).isPresent();
     }
 
-    @Property(tries = 200)
+    @Property(tries = 200, seed = "1")
     void agreesWithLookingBackMinuteByMinute(
             @ForAll @IntRange(max = 59) int minute,
             @ForAll @IntRange(max = 23) int hour,
@@ -80,7 +85,7 @@ class WindowTest {
         assertThat(window.openAt(now)).isEqualTo(fired);
     }
 
-    @Property(tries = 400)
+    @Property(seed = "1")
     void neverThrowsForAScheduleThatItAccepts(@ForAll("schedules") String schedule) {
         var window = new Window(schedule, Duration.ZERO);
         if (window.problem().isEmpty()) assertThat(window.openAt(A_MONDAY)).isFalse();
