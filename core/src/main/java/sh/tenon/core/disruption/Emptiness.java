@@ -77,9 +77,8 @@ final class Emptiness {
 
     /** Those without which as many waiting pods, and as much headroom, still find room. */
     private static List<Candidate> unwanted(Snapshot snapshot, List<Candidate> idle, Kept kept, BooleanSupplier late) {
-        Demand demand = Demand.of(snapshot);
-        if (demand.all().isEmpty()) return idle;
-        Problem waiting = Provisioning.problem(snapshot, Room.of(snapshot, demand), List.of());
+        if (Demand.of(snapshot).all().isEmpty()) return idle;
+        Problem waiting = Provisioning.problem(snapshot, Room.of(snapshot), List.of());
         int placed = Scheduler.solve(waiting).placements().size();
         if (placed == 0 || placedWithout(waiting, idle) >= placed) return idle;
         var unwanted = new ArrayList<Candidate>();

@@ -11,7 +11,6 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Launcher;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.lifecycle.Terminations;
@@ -100,7 +99,7 @@ final class Moves {
                 .filter(claim -> !claim.terminating() && claim.machine() != null)
                 .toList();
         if (orphans.isEmpty()) return;
-        Room room = Room.of(snapshot, Demand.of(snapshot));
+        Room room = Room.of(snapshot);
         var protections = new Protections(snapshot);
         var changes = new ArrayList<Change>();
         for (Claim claim : orphans) {

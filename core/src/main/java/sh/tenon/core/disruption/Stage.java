@@ -65,7 +65,7 @@ final class Stage {
      */
     Stage(Snapshot snapshot, @Nullable Move own, Set<String> shunned) {
         this.snapshot = snapshot;
-        Room room = Room.of(snapshot, Demand.of(snapshot));
+        Room room = Room.of(snapshot);
         var byName = new TreeMap<String, Host>();
         room.hosts().forEach(host -> byName.put(host.name(), host));
         var leaving = new TreeSet<String>();

@@ -49,6 +49,10 @@ public record Demand(
     private static final int MOST_EXPECTED = 2_500;
 
     public static Demand of(Snapshot snapshot) {
+        return snapshot.derived(Demand.class, Demand::in);
+    }
+
+    private static Demand in(Snapshot snapshot) {
         ClusterView cluster = snapshot.cluster();
         Instant now = snapshot.now();
         List<Pod> unbound = cluster.pods().stream()
@@ -142,7 +146,7 @@ public record Demand(
                 if (returns && (endIsNear || !pod.doNotDisrupt(snapshot.now()))) pods.add(pod);
             }
         }
-        return pods;
+        return List.copyOf(pods);
     }
 
     private static List<Pod> expected(Snapshot snapshot) {

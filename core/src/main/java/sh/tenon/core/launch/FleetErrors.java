@@ -19,8 +19,6 @@ import sh.tenon.core.state.Outage;
 
 /** What the errors in a fleet reply mean: which things to avoid for a while, and which errors are the pool's own fault. */
 record FleetErrors(List<Outage> outages, Optional<String> fault) {
-    static final Duration AVOID_FOR = Duration.ofMinutes(3);
-
     private static final Duration AVOID_ZONE_FOR = Duration.ofMinutes(1);
     private static final Duration THROTTLE_PAUSE = Duration.ofSeconds(5);
 
@@ -76,7 +74,7 @@ record FleetErrors(List<Outage> outages, Optional<String> fault) {
             return List.of(new Outage(
                     kind,
                     List.of(bought),
-                    now.plus(AVOID_FOR),
+                    now.plus(Outage.TERM),
                     "the account lacks the service-linked role for spot (%s)".formatted(code)));
         }
         List<FleetRequest.Option> failed = launch.request().overrides().stream()
@@ -88,7 +86,7 @@ record FleetErrors(List<Outage> outages, Optional<String> fault) {
             return List.of(new Outage(
                     kind,
                     subnets,
-                    now.plus(AVOID_FOR),
+                    now.plus(Outage.TERM),
                     "subnet %s has no free addresses (%s)".formatted(String.join(", ", subnets), code)));
         }
         boolean quota = kind == Outage.Kind.QUOTA;
@@ -107,7 +105,7 @@ record FleetErrors(List<Outage> outages, Optional<String> fault) {
                         option -> quota
                                 ? Outage.everyZone(option.instanceType(), bought)
                                 : Outage.offering(option.instanceType(), option.zone(), bought)),
-                now.plus(AVOID_FOR),
+                now.plus(Outage.TERM),
                 message));
         Map<String, Long> typesByZone = failed.stream()
                 .collect(Collectors.groupingBy(FleetRequest.Option::zone, TreeMap::new, Collectors.counting()));

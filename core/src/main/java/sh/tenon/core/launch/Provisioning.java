@@ -38,7 +38,7 @@ public final class Provisioning {
     public static Problem problem(Snapshot snapshot) {
         return problem(
                 snapshot,
-                Room.of(snapshot, Demand.of(snapshot)),
+                Room.of(snapshot),
                 snapshot.pools().stream()
                         .map(pool -> Supplies.of(snapshot, pool))
                         .toList());
@@ -60,9 +60,8 @@ public final class Provisioning {
     /** Returns the pending pods that get no node, each with its reason. */
     public static List<Unschedulable> run(Pass pass) {
         Snapshot snapshot = pass.snapshot();
-        Demand demand = Demand.of(snapshot);
-        if (demand.all().isEmpty()) return List.of();
-        Room room = Room.of(snapshot, demand);
+        if (Demand.of(snapshot).all().isEmpty()) return List.of();
+        Room room = Room.of(snapshot);
         if (room.unseated().isEmpty()) return List.of();
         if (!snapshot.running()) {
             String reason = snapshot.state().controls().paused()

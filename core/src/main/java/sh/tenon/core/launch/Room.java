@@ -2,6 +2,7 @@ package sh.tenon.core.launch;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
@@ -29,6 +30,11 @@ import sh.tenon.core.state.Claim;
  * @param unseated the rest of the demand
  */
 public record Room(List<Host> hosts, Map<String, List<Pod>> seated, List<Pod> unseated) {
+
+    /** For all of the snapshot's demand. */
+    public static Room of(Snapshot snapshot) {
+        return snapshot.derived(Room.class, same -> of(same, Demand.of(same)));
+    }
 
     public static Room of(Snapshot snapshot, Demand demand) {
         List<Claim> staying =
@@ -62,8 +68,8 @@ public record Room(List<Host> hosts, Map<String, List<Pod>> seated, List<Pod> un
             if (snapshot.claimOf(node.instanceId()).isEmpty()) hosts.add(Hosts.of(node, snapshot.cluster()));
         }
         return new Room(
-                hosts,
-                seated,
+                List.copyOf(hosts),
+                Collections.unmodifiableMap(seated),
                 demand.all().stream().filter(pod -> !taken.contains(pod.key())).toList());
     }
 

@@ -13,6 +13,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.pass.NodeEdit;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.Claim;
@@ -65,13 +66,8 @@ public final class Drain {
     }
 
     private static boolean taint(Cluster cluster, Node node, Termination termination) {
-        if (closed(node).equals(node)) return true;
         try {
-            return cluster.update(node, closed(node))
-                    .or(() -> cluster.node(node.name())
-                            .filter(fresh -> fresh.uid().equals(node.uid()))
-                            .flatMap(fresh -> cluster.update(fresh, closed(fresh))))
-                    .isPresent();
+            return NodeEdit.apply(cluster, node, Drain::closed).isPresent();
         } catch (PortFailure failure) {
             if (failure.kind() == PortFailure.Kind.REFUSED) return pressing(termination);
             throw failure;

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.Words;
@@ -52,7 +51,7 @@ public final class Joining {
         this.pass = pass;
         this.snapshot = snapshot;
         this.health = new HealthTally(snapshot.state());
-        this.room = Room.of(snapshot, Demand.of(snapshot));
+        this.room = Room.of(snapshot);
     }
 
     public static void run(Pass pass) {
@@ -147,7 +146,7 @@ public final class Joining {
         if (!steered.contains(claim.name())) steer(claim, node);
         boolean initialized = Opening.lacks(node, claim).isEmpty();
         Node opened = Opening.opened(node);
-        if (write(
+        if (pass.edit(
                         node,
                         held -> initialized
                                 ? Opening.opened(held).plusLabels(Map.of(Keys.INITIALIZED, "true"))
@@ -172,7 +171,7 @@ public final class Joining {
     }
 
     private Claim register(Claim claim, Node node, Change change) {
-        Optional<Node> written = write(node, held -> Opening.registered(held, claim));
+        Optional<Node> written = pass.edit(node, held -> Opening.registered(held, claim));
         if (written.isEmpty()) return claim;
         Claim next = claim.with()
                 .phase(Claim.Phase.REGISTERED)
@@ -210,14 +209,5 @@ public final class Joining {
         } catch (PortFailure failure) {
             pass.problem("pods could not be nominated to node %s: %s".formatted(node.name(), failure.getMessage()));
         }
-    }
-
-    /** Kubelets and controllers write new nodes all the time, so a stale one is read again once rather than left for later. */
-    private Optional<Node> write(Node node, UnaryOperator<Node> edit) {
-        return pass.update(node, edit.apply(node))
-                .or(() -> pass.cluster()
-                        .node(node.name())
-                        .filter(fresh -> fresh.uid().equals(node.uid()) && fresh.deletedAt() == null)
-                        .flatMap(fresh -> pass.update(fresh, edit.apply(fresh))));
     }
 }

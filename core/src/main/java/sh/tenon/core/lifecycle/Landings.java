@@ -16,7 +16,6 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Claim;
@@ -65,7 +64,7 @@ final class Landings {
                     .filter(Pod::movable)
                     .sorted(Comparator.comparing(Pod::createdAt).thenComparing(Pod::key))
                     .collect(Collectors.groupingBy(Pod::workload));
-            Room room = Room.of(snapshot, Demand.of(snapshot));
+            Room room = Room.of(snapshot);
             snapshot.claims()
                     .forEach(claim -> room.seatedOn(claim).forEach(pod -> seats.put(pod.key(), claim.hostName())));
         }

@@ -12,7 +12,6 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Change;
@@ -33,8 +32,7 @@ public final class Occupancy {
                 .filter(claim -> !claim.terminating() && claim.phase() == Claim.Phase.INITIALIZED)
                 .toList();
         boolean anySeats = claims.stream().anyMatch(claim -> !claim.seats().isEmpty());
-        Map<String, List<Pod>> seated =
-                anySeats ? Room.of(snapshot, Demand.of(snapshot)).seated() : Map.of();
+        Map<String, List<Pod>> seated = anySeats ? Room.of(snapshot).seated() : Map.of();
         var health = new HealthTally(snapshot.state());
         var changes = new ArrayList<Change>();
         for (Claim claim : claims) {

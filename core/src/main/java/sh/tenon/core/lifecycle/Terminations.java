@@ -98,7 +98,7 @@ public final class Terminations {
     }
 
     /** Keeps launches away from the offerings that EC2 has just taken back or warned of. */
-    public static List<Change> avoidance(Snapshot snapshot, Duration term) {
+    public static List<Change> avoidance(Snapshot snapshot) {
         var latest = new TreeMap<String, Instant>();
         for (Claim claim : snapshot.claims()) {
             Termination termination = claim.termination();
@@ -106,7 +106,7 @@ public final class Terminations {
                     && (termination.cause() == Termination.Cause.SPOT_INTERRUPTION
                             || termination.cause() == Termination.Cause.RESERVATION_ENDED);
             Instant since = termination != null && takenBack ? termination.startedAt() : claim.rebalanceAt();
-            if (since != null && snapshot.now().isBefore(since.plus(term))) {
+            if (since != null && snapshot.now().isBefore(since.plus(Outage.TERM))) {
                 latest.merge(
                         Outage.offering(claim.instanceType(), claim.zone(), claim.capacityType()),
                         since,
@@ -118,7 +118,7 @@ public final class Terminations {
                         .put(new Outage(
                                 Outage.Kind.AT_RISK,
                                 List.of(entry.getKey()),
-                                entry.getValue().plus(term),
+                                entry.getValue().plus(Outage.TERM),
                                 entry.getKey() + " is avoided after word of an interruption")))
                 .toList();
     }

@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
@@ -25,17 +26,22 @@ import sh.tenon.core.state.LaunchAllowance;
 
 /** The means that the steps of one pass share, and what they leave for its end: wake-ups, events, problems, alarms. */
 public final class Pass {
+    /** A snapshot carries the time, so even one in which nothing has changed is not used for longer. */
+    private static final Duration SNAPSHOT_LIFE = Duration.ofSeconds(1);
+
     private final String id;
     private final Connection connection;
     private final Ledger ledger;
     private final InstantSource clock;
     private final Supplier<String> ids;
     private final Instant deadline;
-    private final Observation observed;
     private final Map<String, Node> nodes;
     private final List<ClusterEvent> events = new ArrayList<>();
     private final Set<String> problems = new LinkedHashSet<>();
     private final Set<String> alarms = new LinkedHashSet<>();
+    private Observation observed;
+    private boolean nodesChanged;
+    private @Nullable Snapshot snapshot;
     private @Nullable Instant wakeAt;
     private @Nullable List<Instance> instances;
     private LaunchAllowance allowance;
@@ -88,13 +94,20 @@ public final class Pass {
         return ids.get();
     }
 
-    /** What was read at the start, with this pass's own changes to stored state and nodes. It costs a copy of both. */
+    /** What was read at the start, with this pass's own changes to stored state and nodes. Steps share one until then. */
+    @SuppressWarnings("ReferenceEquality") // The ledger makes a new state with each write.
     public Snapshot snapshot() {
-        return new Snapshot(
-                now(),
-                connection.registration(),
-                observed.with(observed.cluster().withNodes(new TreeMap<>(nodes))),
-                ledger.state());
+        if (nodesChanged) {
+            observed = observed.with(observed.cluster().withNodes(new TreeMap<>(nodes)));
+            nodesChanged = false;
+            snapshot = null;
+        }
+        Instant now = now();
+        if (snapshot == null
+                || snapshot.state() != ledger.state()
+                || now.isAfter(snapshot.now().plus(SNAPSHOT_LIFE)))
+            snapshot = new Snapshot(now, connection.registration(), observed, ledger.state());
+        return snapshot;
     }
 
     /** The cluster's instances, read once in a pass, and only if a step asks. */
@@ -106,8 +119,18 @@ public final class Pass {
     /** Writes a node if it differs. Empty if someone else had changed it; another pass then follows shortly. */
     public Optional<Node> update(Node before, Node after) {
         if (before.equals(after)) return Optional.of(before);
-        Optional<Node> written = cluster().update(before, after);
-        written.ifPresentOrElse(node -> nodes.put(node.name(), node), () -> wakeIn(Duration.ofSeconds(1)));
+        return noted(cluster().update(before, after));
+    }
+
+    /** As {@link #update}, for an edit that does not rest on how the node was. */
+    public Optional<Node> edit(Node node, UnaryOperator<Node> edit) {
+        return noted(NodeEdit.apply(cluster(), node, edit));
+    }
+
+    private Optional<Node> noted(Optional<Node> written) {
+        written.ifPresentOrElse(
+                node -> nodesChanged |= !node.equals(nodes.put(node.name(), node)),
+                () -> wakeIn(Duration.ofSeconds(1)));
         return written;
     }
 
@@ -116,6 +139,7 @@ public final class Pass {
         if (update(node, node.minusFinalizer(Keys.FINALIZER)).isEmpty()) return false;
         cluster().delete(node);
         nodes.remove(node.name());
+        nodesChanged = true;
         return true;
     }
 

@@ -6,6 +6,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -15,6 +17,7 @@ import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.core.port.Registration;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
 
 /** Everything that a decision may look at. It never changes: a step that has acted asks its pass for a new one. */
 public final class Snapshot {
@@ -23,6 +26,9 @@ public final class Snapshot {
     private final Observation observed;
     private final State state;
     private final List<Claim> claims;
+    private final List<Claim> servedClaims;
+    private final Map<String, List<Claim>> claimsByPool;
+    private final Map<Class<?>, Object> derived = new HashMap<>();
     private final Map<String, Node> nodesByInstance = new HashMap<>();
     private final Map<String, Claim> claimsByInstance = new HashMap<>();
 
@@ -34,6 +40,12 @@ public final class Snapshot {
         this.claims = state.all(Claim.class).stream()
                 .filter(claim ->
                         claim.clusterId().equals(observed.controlPlane().id()))
+                .toList();
+        this.claimsByPool =
+                claims.stream().collect(Collectors.groupingBy(Claim::pool, Collectors.toUnmodifiableList()));
+        Controls controls = state.controls();
+        this.servedClaims = claims.stream()
+                .filter(claim -> controls.serves(registration.mode(), claim.pool()))
                 .toList();
         observed.cluster().nodes().values().forEach(node -> nodesByInstance.put(node.instanceId(), node));
         claims.forEach(claim -> claimsByInstance.put(claim.instanceId(), claim));
@@ -61,6 +73,16 @@ public final class Snapshot {
         return state;
     }
 
+    /** A value that follows from the snapshot alone, worked out once however many steps ask for it. */
+    public <T> T derived(Class<T> kind, Function<Snapshot, T> derive) {
+        Object value = derived.get(kind);
+        if (value == null) {
+            value = derive.apply(this);
+            derived.put(kind, value);
+        }
+        return kind.cast(value);
+    }
+
     /** The same moment with other objects in the cluster, to ask what would happen. */
     public Snapshot with(ClusterView cluster, Map<String, ResolvedClass> classes) {
         return new Snapshot(
@@ -74,11 +96,11 @@ public final class Snapshot {
 
     /** The claims that Tenon may act on. */
     public List<Claim> servedClaims() {
-        return claims.stream().filter(claim -> serves(claim.pool())).toList();
+        return servedClaims;
     }
 
     public List<Claim> claimsOf(String pool) {
-        return claims.stream().filter(claim -> claim.pool().equals(pool)).toList();
+        return claimsByPool.getOrDefault(pool, List.of());
     }
 
     public Optional<Node> nodeOf(Claim claim) {

@@ -1,8 +1,11 @@
 package sh.tenon.core.pass;
 
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -16,13 +19,18 @@ import sh.tenon.core.state.PoolHealth;
 /** A cluster's stored items at one moment, each list in key order. */
 public final class State {
     private final SortedMap<String, Item> items = new TreeMap<>();
+    private final Map<Class<?>, List<Item>> byKind = new HashMap<>();
 
     public State(Collection<? extends Item> items) {
         items.forEach(item -> this.items.put(item.key(), item));
+        this.items
+                .values()
+                .forEach(item -> byKind.computeIfAbsent(item.getClass(), kind -> new ArrayList<>())
+                        .add(item));
     }
 
     public <T extends Item> List<T> all(Class<T> kind) {
-        return items.values().stream().filter(kind::isInstance).map(kind::cast).toList();
+        return byKind.getOrDefault(kind, List.of()).stream().map(kind::cast).toList();
     }
 
     public Optional<Claim> claim(String name) {

@@ -45,7 +45,7 @@ final class Steps {
                 && (!duties.recordsInDoubt() || step("sweeping", duties::sweep));
         step("judging nodes", () -> {
             ledger.commit(Verdicts.of(pass.snapshot()));
-            ledger.commit(Terminations.avoidance(pass.snapshot(), Duration.ofMinutes(3)));
+            ledger.commit(Terminations.avoidance(pass.snapshot()));
             ledger.commit(Capacities.learn(pass.snapshot()));
             ledger.commit(Occupancy.changes(pass.snapshot()));
         });

@@ -1,5 +1,6 @@
 package sh.tenon.core.state;
 
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import sh.tenon.core.Digest;
@@ -11,6 +12,9 @@ import sh.tenon.core.Digest;
  * @param message what happened, with EC2's code where there is one
  */
 public record Outage(Kind kind, List<String> scopes, Instant until, String message) implements Item {
+    /** How long an offering, a quota or a subnet is avoided once EC2 has spoken against it. */
+    public static final Duration TERM = Duration.ofMinutes(3);
+
     public enum Kind {
         /** Scopes: {@link #offering} or {@link #poolInZone}. */
         STOCK_OUT,
