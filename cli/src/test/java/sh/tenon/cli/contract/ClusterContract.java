@@ -129,6 +129,26 @@ public abstract class ClusterContract {
                 .matches(pod -> pod.nominatedNodeName() == null && NODE.equals(pod.nodeName()));
     }
 
+    @Test
+    void narrowReadsGiveTheBoundPodsOfTheNodesNamed() {
+        givenNode();
+        givenRunningPods(2);
+
+        assertThat(cluster().podsOnEach(List.of("no-such-node", NODE)))
+                .containsAll(pods())
+                .allMatch(pod -> NODE.equals(pod.nodeName()));
+        assertThat(cluster().podsOnEach(List.of("no-such-node"))).isEmpty();
+        assertThat(cluster().unboundPods()).doesNotContainAnyElementsOf(pods());
+    }
+
+    @Test
+    void narrowReadsGiveTheUnboundPods() {
+        givenUnboundPods(2);
+
+        assertThat(cluster().unboundPods()).containsAll(pods()).allMatch(pod -> pod.nodeName() == null);
+        assertThat(cluster().podsWithin(Duration.ZERO).orElseThrow()).containsAll(pods());
+    }
+
     private Node node() {
         return cluster().node(NODE).orElseThrow();
     }

@@ -82,7 +82,7 @@ public record Demand(
                 pending,
                 untried,
                 displaced(snapshot),
-                arriving || replacing ? expected(snapshot) : List.of(),
+                (arriving || replacing) && !cluster.partial() ? expected(snapshot) : List.of(),
                 headroom(snapshot));
     }
 

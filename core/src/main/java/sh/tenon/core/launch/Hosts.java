@@ -55,7 +55,7 @@ public final class Hosts {
                 node.taints().stream().filter(taint -> !outdated(taint, node)).toList(),
                 node.allocatable(),
                 cluster.podsOn(node.name()),
-                node.ready() && !node.cordoned() && node.deletedAt() == null,
+                node.ready() && !node.cordoned() && node.deletedAt() == null && cluster.knows(node.name()),
                 cluster.storage().attachLimits().getOrDefault(node.name(), Map.of()));
     }
 
@@ -97,7 +97,9 @@ public final class Hosts {
         boolean operatorCordoned = node.cordoned() && !node.annotations().containsKey(Keys.OPENING);
         return host.labels(labels)
                 .taints(Stream.concat(lasting, toCome).distinct().toList())
-                .open(!operatorCordoned && node.deletedAt() == null)
+                .open(!operatorCordoned
+                        && node.deletedAt() == null
+                        && snapshot.cluster().knows(node.name()))
                 .build();
     }
 }

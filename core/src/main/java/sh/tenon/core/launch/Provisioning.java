@@ -30,7 +30,7 @@ public final class Provisioning {
     private static final Duration SOLVE_TIME = Duration.ofSeconds(10);
 
     /** After this long, a pod that seems to fit on a running node is not about to be bound there. */
-    private static final Duration BINDS_WITHIN = Duration.ofMinutes(2);
+    static final Duration BINDS_WITHIN = Duration.ofMinutes(2);
 
     private Provisioning() {}
 
@@ -44,11 +44,11 @@ public final class Provisioning {
                         .toList());
     }
 
-    /** The unseated pods, on this room and these supplies. */
+    /** The unseated pods, on this room and these supplies. On a partial view, only those that are {@link Urgent}. */
     public static Problem problem(Snapshot snapshot, Room room, List<Supply> supplies) {
         ClusterView cluster = snapshot.cluster();
         return new Problem(
-                room.unseated(),
+                cluster.partial() ? Urgent.among(room.unseated(), snapshot) : room.unseated(),
                 room.hosts(),
                 supplies,
                 cluster.daemonSets(),

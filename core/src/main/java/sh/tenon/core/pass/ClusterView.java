@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
@@ -20,9 +21,11 @@ import sh.tenon.core.port.Definitions;
  *
  * @param nodes by name
  * @param podsByNode bound pods, by node name
- * @param replicaSets read only while pods are waiting or nodes are going
+ * @param replicaSets read only while pods are waiting or nodes are going, and never for a partial view
  * @param storage read only if a pod has a volume claim
  * @param namespaceLabels read only if a pod selects namespaces by label
+ * @param partial whether the pods are only the unbound ones and those of {@code nodesRead}. Any other node may be full,
+ *     whatever {@link #podsOn} says.
  */
 @Buildable
 public record ClusterView(
@@ -35,11 +38,18 @@ public record ClusterView(
         List<PodBudget> podBudgets,
         Storage storage,
         Map<String, Map<String, String>> namespaceLabels,
-        @Nullable String clusterDns)
+        @Nullable String clusterDns,
+        boolean partial,
+        Set<String> nodesRead)
         implements ClusterViewBuilder.With {
 
     /** With nothing else in the cluster. */
     public static ClusterView of(Definitions definitions, List<Node> nodes, List<Pod> pods) {
+        return indexing(ClusterViewBuilder.builder().definitions(definitions).storage(Storage.NONE), nodes, pods)
+                .build();
+    }
+
+    static ClusterViewBuilder indexing(ClusterViewBuilder view, List<Node> nodes, List<Pod> pods) {
         var byName = new TreeMap<String, Node>();
         nodes.forEach(node -> byName.put(node.name(), node));
         var byNode = new HashMap<String, List<Pod>>();
@@ -48,13 +58,12 @@ public record ClusterView(
                 byNode.computeIfAbsent(pod.nodeName(), name -> new ArrayList<>())
                         .add(pod);
         }
-        return ClusterViewBuilder.builder()
-                .definitions(definitions)
-                .nodes(byName)
-                .pods(pods)
-                .podsByNode(byNode)
-                .storage(Storage.NONE)
-                .build();
+        return view.nodes(byName).pods(pods).podsByNode(byNode);
+    }
+
+    /** Whether the node's pods were read. */
+    public boolean knows(String nodeName) {
+        return !partial || nodesRead.contains(nodeName);
     }
 
     public List<Pod> podsOn(String nodeName) {

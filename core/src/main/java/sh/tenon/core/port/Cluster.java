@@ -2,6 +2,7 @@ package sh.tenon.core.port;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,6 +16,11 @@ import sh.tenon.core.cluster.Storage;
 
 /** A Kubernetes API server. Every read reflects all that was stored before the call began. */
 public interface Cluster {
+    /** Runs reads of this cluster, side by side if it can. None is still running when it returns or throws. */
+    default void together(List<Runnable> reads) {
+        reads.forEach(Runnable::run);
+    }
+
     /** Pools and classes. If their CRDs are missing the call fails: that is not the same as having none. */
     Definitions definitions();
 
@@ -25,8 +31,17 @@ public interface Cluster {
     /** Every pod that has not finished. */
     List<Pod> pods();
 
+    /** As {@link #pods}, or empty if there are too many to read in about this time. The next call goes on from there. */
+    Optional<List<Pod>> podsWithin(Duration patience);
+
     /** The unfinished pods bound to a node, straight from the API server. */
     List<Pod> podsOn(String nodeName);
+
+    /** {@link #podsOn} each of these nodes. */
+    List<Pod> podsOnEach(Collection<String> nodeNames);
+
+    /** The unfinished pods that have no node, straight from the API server. */
+    List<Pod> unboundPods();
 
     List<DaemonSet> daemonSets();
 

@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Words;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pass.Change;
+import sh.tenon.core.pass.ClusterReader;
+import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Ledger;
 import sh.tenon.core.pass.Observation;
 import sh.tenon.core.pass.Pass;
@@ -108,7 +110,9 @@ public final class Reconciler {
         try {
             Optional<Cloud.ControlPlane> controlPlane = connection.cloud().controlPlane();
             if (controlPlane.isPresent()) {
-                Observation observed = Observation.read(connection, controlPlane.get(), ledger.state(), true);
+                ClusterView view = ClusterReader.within(
+                        Patience.of(last, started, deadline), connection.cluster(), ledger.state(), started);
+                Observation observed = Observation.of(view, connection, controlPlane.get(), ledger.state(), true);
                 var pass = new Pass(passId, connection, ledger, observed, clock, ids, deadline);
                 new Steps(pass, status, report).run();
                 pass.nextWake().ifPresent(wakes::add);

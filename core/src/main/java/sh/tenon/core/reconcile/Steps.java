@@ -40,6 +40,9 @@ final class Steps {
 
     void run() {
         Ledger ledger = pass.ledger();
+        // On a partial view most nodes look empty, so nothing is judged by what runs on a node.
+        boolean whole = !pass.snapshot().cluster().partial();
+        Patience.note(pass, duties.done());
         boolean known = step("finding lost launches", () -> LaunchRecovery.run(pass))
                 // Records that may be stale are squared with EC2 first, or limits would be counted from too few claims.
                 && (!duties.recordsInDoubt() || step("sweeping", duties::sweep));
@@ -47,15 +50,15 @@ final class Steps {
             ledger.commit(Verdicts.of(pass.snapshot()));
             ledger.commit(Terminations.avoidance(pass.snapshot()));
             ledger.commit(Capacities.learn(pass.snapshot()));
-            ledger.commit(Occupancy.changes(pass.snapshot()));
+            if (whole) ledger.commit(Occupancy.changes(pass.snapshot()));
         });
         if (known && servesAny()) step("launching", () -> refused = Provisioning.run(pass));
         step("opening nodes", () -> Joining.run(pass));
         step("draining", () -> Evacuation.run(pass));
         step("terminating", () -> Teardown.run(pass));
         step("sweeping", duties::sweepIfDue);
-        if (known && servesAny()) step("looking for moves", () -> status.kept(Disruption.run(pass)));
-        if (pass.snapshot().observing())
+        if (whole && known && servesAny()) step("looking for moves", () -> status.kept(Disruption.run(pass)));
+        if (whole && pass.snapshot().observing())
             step("observing", () -> refused = Observing.run(pass, duties, status, refused));
         step("cleaning up", duties::cleanUpIfDue);
         Snapshot snapshot = pass.snapshot();

@@ -37,12 +37,20 @@ final class Summary {
             List<Unschedulable> refused,
             PassStatusBuilder status,
             PassReportBuilder report) {
+        List<Pod> pending = snapshot.cluster().pods().stream()
+                .filter(pod -> pod.unschedulable() && pod.nodeName() == null && pod.movable())
+                .toList();
+        report.nodes(snapshot.claims().size()).hourlyCost(snapshot.hourlyCost()).pendingPods(pending.size());
+        status.pools(pools(snapshot));
+        // Only some pods were planned for, so what the last whole view said of the waiting stands.
+        if (snapshot.cluster().partial()) return;
+
         List<Unschedulable> ours = refused.stream()
                 .filter(entry -> !meantForOthers(entry.pod(), snapshot))
                 .toList();
         if (!snapshot.observing())
             ours.forEach(entry -> pass.event(ClusterEvent.on(entry.pod(), true, "NoNode", entry.reason())));
-        status.waiting(waiting(refused)).waitingPods(refused.size()).pools(pools(snapshot));
+        status.waiting(waiting(refused)).waitingPods(refused.size());
         for (NodePool pool : snapshot.pools()) {
             PoolHealth health = snapshot.state().health(pool.name());
             boolean wanted = !refused.isEmpty()
@@ -57,10 +65,6 @@ final class Summary {
                         || meantForOthers(entry.pod(), snapshot))
                 .map(entry -> entry.pod().key())
                 .collect(Collectors.toSet());
-        List<Pod> pending = snapshot.cluster().pods().stream()
-                .filter(pod -> pod.unschedulable() && pod.nodeName() == null && pod.movable())
-                .toList();
-        report.nodes(snapshot.claims().size()).hourlyCost(snapshot.hourlyCost()).pendingPods(pending.size());
         pending.stream()
                 .filter(pod -> !hopeless.contains(pod.key()))
                 .map(Pod::createdAt)

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +45,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     private static final int READER_LIFETIME = 200_000;
 
     private final KubeApi api;
+    private final InstantSource clock;
     private final PodWrites podWrites;
     private final EventLog events;
     private final List<Mirror<?>> mirrors = new ArrayList<>();
@@ -69,6 +72,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
 
     public KubernetesCluster(KubeApi api, InstantSource clock) {
         this.api = api;
+        this.clock = clock;
         podWrites = new PodWrites(api);
         events = new EventLog(api, clock);
         pools = mirror(Paths.POOLS, json -> json);
@@ -128,6 +132,29 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     @Override
     public List<Pod> pods() {
         return pods.read();
+    }
+
+    @Override
+    public Optional<List<Pod>> podsWithin(Duration patience) {
+        Instant end = clock.instant().plus(patience);
+        return pods.read(() -> !clock.instant().isBefore(end));
+    }
+
+    @Override
+    public List<Pod> podsOnEach(Collection<String> nodeNames) {
+        var byNode = new ConcurrentSkipListMap<String, List<Pod>>();
+        SideBySide.each(List.copyOf(nodeNames), name -> byNode.put(name, podsOn(name)));
+        return byNode.values().stream().flatMap(List::stream).toList();
+    }
+
+    @Override
+    public List<Pod> unboundPods() {
+        return podsOn("");
+    }
+
+    @Override
+    public void together(List<Runnable> reads) {
+        SideBySide.each(reads, Runnable::run);
     }
 
     @Override

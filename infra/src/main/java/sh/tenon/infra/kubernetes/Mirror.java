@@ -5,8 +5,11 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
 import tools.jackson.databind.JsonNode;
@@ -30,6 +33,13 @@ final class Mirror<T> {
 
     private record Held<T>(String resourceVersion, T value) {}
 
+    /** A list in progress. All its pages are of the revision at which the first was read. */
+    private static final class Listing<T> {
+        final Map<String, Held<T>> found = new LinkedHashMap<>();
+        String next = "";
+        long bytes;
+    }
+
     private final KubeApi api;
     private final String path;
     private final Function<JsonNode, T> reader;
@@ -39,6 +49,8 @@ final class Mirror<T> {
     private Map<String, Held<T>> objects = Map.of();
     /** What {@link #objects} is complete up to; 0 if the next read must list. */
     private long revision;
+
+    private @Nullable Listing<T> unfinished;
 
     private volatile int size;
 
@@ -53,43 +65,63 @@ final class Mirror<T> {
         this.largeBytes = largeBytes;
     }
 
-    synchronized List<T> read() {
+    List<T> read() {
+        return read(() -> false).orElseThrow();
+    }
+
+    /** Empty if it got late in the middle of a large list. The next read finishes that list, and then catches up. */
+    synchronized Optional<List<T>> read(BooleanSupplier late) {
         long from = revision;
-        // A read that fails leaves nothing to catch up from: the server may be another cluster's by the next one.
+        Listing<T> begun = unfinished;
+        // A read that fails leaves nothing to go on from: the server may be another cluster's by the next one.
         revision = 0;
-        if (from == 0 || !catchUp(from)) list();
-        size = objects.size();
-        return objects.values().stream().map(Held::value).toList();
+        unfinished = null;
+        if (begun != null && advance(begun, late)) {
+            from = revision;
+            revision = 0;
+        }
+        if (unfinished == null && (from == 0 || !catchUp(from))) list(late);
+        size = objects.size() + (unfinished == null ? 0 : unfinished.found.size());
+        return unfinished == null
+                ? Optional.of(objects.values().stream().map(Held::value).toList())
+                : Optional.empty();
     }
 
     int size() {
         return size;
     }
 
-    private void list() {
-        // A page token expires when etcd is compacted. The second try is quicker, as little is left to parse.
-        if (listOnce()) return;
-        if (!listOnce()) {
+    private void list(BooleanSupplier late) {
+        // A page token expires when etcd is compacted.
+        if (advance(new Listing<>(), late)) return;
+        if (!advance(new Listing<>(), late)) {
             throw new PortFailure(
                     PortFailure.Kind.UNREACHABLE,
                     "Kubernetes GET " + path + ": the list expired twice before its last page");
         }
     }
 
-    private boolean listOnce() {
-        var found = new LinkedHashMap<String, Held<T>>();
+    /** Reads pages to the end, or until it is late and the list is left {@link #unfinished}. False if it has expired. */
+    private boolean advance(Listing<T> listing, BooleanSupplier late) {
         String first = KubeApi.with(path, "limit", PAGE_SIZE);
-        long bytes = 0;
-        ListPage page = null;
-        do {
-            Reply reply = api.get(page == null ? first : KubeApi.with(first, "continue", page.next()));
+        while (true) {
+            Reply reply = api.get(listing.next.isEmpty() ? first : KubeApi.with(first, "continue", listing.next));
             if (reply.code() == 410) return false;
-            bytes += reply.body().length;
-            page = ListPage.read(reply, metadata -> carryOver(metadata, found), object -> hold(object, found));
-        } while (!page.next().isEmpty());
-        objects = found;
-        revision = bytes >= largeBytes ? number(page.resourceVersion()) : 0;
-        return true;
+            listing.bytes += reply.body().length;
+            ListPage page = ListPage.read(
+                    reply, metadata -> carryOver(metadata, listing.found), object -> hold(object, listing.found));
+            listing.next = page.next();
+            boolean large = listing.bytes >= largeBytes;
+            if (listing.next.isEmpty()) {
+                objects = listing.found;
+                revision = large ? number(page.resourceVersion()) : 0;
+                return true;
+            }
+            if (large && late.getAsBoolean()) {
+                unfinished = listing;
+                return true;
+            }
+        }
     }
 
     private boolean carryOver(JsonNode metadata, Map<String, Held<T>> found) {

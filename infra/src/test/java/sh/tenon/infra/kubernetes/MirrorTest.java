@@ -110,6 +110,53 @@ class MirrorTest {
         assertThat(mirror.read()).containsExactly("z@25");
     }
 
+    @Test
+    void goesOnWithALargeListThatRanOutOfTimeAndThenCatchesUp() {
+        var mirror = mirror(0);
+        server.then(200, list(10, "second", item("a", 1))).then(200, list(10, "third", item("b", 2)));
+        assertThat(mirror.read(() -> true)).isEmpty();
+        assertThat(mirror.read(() -> true)).isEmpty();
+        assertThat(mirror.size()).isEqualTo(2);
+
+        server.then(200, list(10, "", item("c", 3)))
+                .then(200, list(11, "more", item("b", 2)))
+                .then(200, event("DELETED", item("a", 11)));
+
+        assertThat(mirror.read(() -> true)).contains(List.of("b@2", "c@3"));
+        assertThat(server.calls.get(2).uri()).endsWith("continue=third");
+    }
+
+    @Test
+    void neverGivesAListFromAnEarlierReadThatCannotBeCaughtUp() {
+        var mirror = mirror(0);
+        server.then(200, list(10, "second", item("a", 1)));
+        mirror.read(() -> true);
+
+        server.then(200, list(10, "", item("b", 2)))
+                .then(200, list(20, "more", item("b", 2)))
+                .then(200, "{'type': 'ERROR', 'object': {'code': 410}}\n")
+                .then(200, list(20, "more", item("b", 2)));
+
+        assertThat(mirror.read(() -> true)).isEmpty();
+    }
+
+    @Test
+    void startsAgainWhenAnUnfinishedListHasExpired() {
+        var mirror = mirror(0);
+        server.then(200, list(10, "second", item("a", 1)));
+        mirror.read(() -> true);
+        server.then(410, "{}").then(200, list(20, "", item("z", 15)));
+
+        assertThat(mirror.read(() -> true)).contains(List.of("z@15"));
+    }
+
+    @Test
+    void finishesASmallListHoweverLateItIs() {
+        server.then(200, list(5, "more", item("a", 1))).then(200, list(5, "", item("b", 2)));
+
+        assertThat(mirror(Long.MAX_VALUE).read(() -> true)).contains(List.of("a@1", "b@2"));
+    }
+
     private Mirror<String> large() {
         var mirror = mirror(0);
         server.then(200, list(10, "", item("a", 1), item("b", 2)));

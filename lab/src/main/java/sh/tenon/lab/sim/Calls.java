@@ -1,5 +1,6 @@
 package sh.tenon.lab.sim;
 
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -203,6 +204,7 @@ public final class Calls {
         var names = new HashMap<Method, String>();
         return port.cast(Proxy.newProxyInstance(port.getClassLoader(), new Class<?>[] {port}, (proxy, method, args) -> {
             if (method.getDeclaringClass() == Object.class) return method.invoke(target, args);
+            if (method.isDefault()) return InvocationHandler.invokeDefault(proxy, method, args);
             if (running.element().crashed) throw new Crash();
             String name = names.computeIfAbsent(method, key -> port.getSimpleName() + "." + method.getName());
             counts.merge(name, 1, Integer::sum);

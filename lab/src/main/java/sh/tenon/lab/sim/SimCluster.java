@@ -2,6 +2,7 @@ package sh.tenon.lab.sim;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -73,6 +74,21 @@ final class SimCluster implements Cluster {
     @Override
     public List<Pod> podsOn(String nodeName) {
         return reach().api.podsOn(nodeName);
+    }
+
+    @Override
+    public Optional<List<Pod>> podsWithin(Duration patience) {
+        return Optional.of(pods());
+    }
+
+    @Override
+    public List<Pod> podsOnEach(Collection<String> nodeNames) {
+        return nodeNames.stream().flatMap(name -> podsOn(name).stream()).toList();
+    }
+
+    @Override
+    public List<Pod> unboundPods() {
+        return pods().stream().filter(pod -> pod.nodeName() == null).toList();
     }
 
     @Override

@@ -97,6 +97,11 @@ final class Chaos {
 
     private @Nullable Object strike(Calls.Call call, Calls.Next next) {
         if (!raging) return next.proceed(call);
+        if (chosen.contains(Fault.PARTIAL_VIEW) && call.is("Cluster.podsWithin") && random.nextInt(3) > 0) {
+            note(Fault.PARTIAL_VIEW, "");
+            if (!world.calls().nested()) world.run(upTo(Duration.ofSeconds(4)));
+            return Optional.empty();
+        }
         if (chosen.contains(Fault.PROTECTED_POD_RACE) && call.is("Cluster.update")) race(call);
         if (chosen.contains(Fault.SPOT_INTERRUPTION) && call.is("Store.commit")) interruptMeanwhile(call);
         Fault fault = random.nextDouble() < intensity * exposure(call) ? pick(OF_CALLS) : null;

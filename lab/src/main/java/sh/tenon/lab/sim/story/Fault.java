@@ -19,6 +19,8 @@ public enum Fault {
     LATE_MESSAGE,
     LAGGING_READS,
     CLOCK_SKEW,
+    /** A pass cannot read every pod in time, as in a cold sandbox of a large cluster. */
+    PARTIAL_VIEW,
     API_SERVER_DOWN,
     NODE_WRITES_REFUSED,
     ZONE_OUTAGE,

@@ -1,0 +1,134 @@
+package sh.tenon.core.pass;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.Selector;
+import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.cluster.Weighted;
+import sh.tenon.core.port.Cluster;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Move;
+
+/** Reads what a pass needs of a cluster. Any read that fails fails the whole. */
+public final class ClusterReader {
+    /** Pods that were unschedulable may still be on their way to a node of this age. */
+    private static final Duration NEW_NODE = Duration.ofMinutes(3);
+
+    private final Cluster cluster;
+    private final State state;
+    private final List<Claim> claims;
+    private final ClusterViewBuilder view = ClusterViewBuilder.builder().storage(Storage.NONE);
+    private List<Node> nodes = List.of();
+    private @Nullable List<Pod> everyPod;
+
+    private ClusterReader(Cluster cluster, State state) {
+        this.cluster = cluster;
+        this.state = state;
+        this.claims = state.all(Claim.class);
+    }
+
+    /** With every pod, however long that takes. */
+    static ClusterView whole(Cluster cluster, State state) {
+        var reader = new ClusterReader(cluster, state);
+        reader.begin(() -> Optional.of(cluster.pods()));
+        return reader.finish(requireNonNull(reader.everyPod));
+    }
+
+    /** With every pod if they can be had in this time, and otherwise a {@linkplain ClusterView#partial partial} view. */
+    public static ClusterView within(Duration patience, Cluster cluster, State state, Instant now) {
+        var reader = new ClusterReader(cluster, state);
+        reader.begin(() -> cluster.podsWithin(patience));
+        return reader.finish(reader.everyPod == null ? reader.podsInFlux(now) : reader.everyPod);
+    }
+
+    private void begin(Supplier<Optional<List<Pod>>> pods) {
+        cluster.together(List.of(
+                () -> {
+                    view.definitions(cluster.definitions())
+                            .daemonSets(cluster.daemonSets())
+                            .clusterDns(cluster.clusterDns().orElse(null));
+                    if (!claims.isEmpty()) view.podBudgets(cluster.podBudgets());
+                },
+                () -> nodes = cluster.nodes(),
+                () -> everyPod = pods.get().orElse(null)));
+    }
+
+    private ClusterView finish(List<Pod> pods) {
+        Set<PodShape> shapes = Collections.newSetFromMap(new IdentityHashMap<>());
+        pods.forEach(pod -> shapes.add(pod.shape()));
+        var reads = new ArrayList<Runnable>();
+        boolean podsToCome = pods.stream().anyMatch(Pod::unschedulable)
+                || claims.stream()
+                        .anyMatch(claim -> claim.terminating() || !claim.seats().isEmpty());
+        if (podsToCome && !view.partial()) reads.add(() -> view.replicaSets(cluster.replicaSets()));
+        if (shapes.stream().anyMatch(shape -> !shape.volumeClaims().isEmpty()))
+            reads.add(() -> view.storage(cluster.storage()));
+        if (shapes.stream().anyMatch(ClusterReader::selectsNamespaces))
+            reads.add(() -> view.namespaceLabels(cluster.namespaceLabels()));
+        if (!reads.isEmpty()) cluster.together(reads);
+        return ClusterView.indexing(view, nodes, pods).build();
+    }
+
+    /**
+     * The unbound pods, and those of the nodes that are coming or going. The unbound are read first: a pod that is bound
+     * between the reads is then seen twice rather than never, and an evicted pod is never seen beside its successor.
+     */
+    private List<Pod> podsInFlux(Instant now) {
+        List<Pod> unbound = cluster.unboundPods();
+        Set<String> names = nodesInFlux(now);
+        for (Pod pod : unbound) {
+            if (pod.nominatedNodeName() != null) names.add(pod.nominatedNodeName());
+        }
+        view.partial(true).nodesRead(names);
+        var byUid = new LinkedHashMap<String, Pod>();
+        Stream.concat(unbound.stream(), cluster.podsOnEach(names).stream()).forEach(pod -> byUid.put(pod.uid(), pod));
+        return List.copyOf(byUid.values());
+    }
+
+    private Set<String> nodesInFlux(Instant now) {
+        var moving = new HashSet<String>();
+        state.all(Move.class).forEach(move -> moving.addAll(move.sources()));
+        var instances = new HashSet<String>();
+        for (Claim claim : claims) {
+            boolean settled = claim.phase() == Claim.Phase.INITIALIZED
+                    && claim.seats().isEmpty()
+                    && !claim.terminating()
+                    && claim.moveId() == null
+                    && !moving.contains(claim.name());
+            if (!settled && claim.machine() != null) instances.add(claim.instanceId());
+        }
+        var names = new TreeSet<String>();
+        for (Node node : nodes) {
+            if (instances.contains(node.instanceId())
+                    || now.isBefore(node.createdAt().plus(NEW_NODE))) names.add(node.name());
+        }
+        return names;
+    }
+
+    private static boolean selectsNamespaces(PodShape shape) {
+        return Stream.of(
+                        shape.podAffinity().stream(),
+                        shape.podAntiAffinity().stream(),
+                        shape.preferredPodAffinity().stream().map(Weighted::term),
+                        shape.preferredPodAntiAffinity().stream().map(Weighted::term))
+                .flatMap(terms -> terms)
+                .anyMatch(term -> !term.namespaceSelector().equals(Selector.NOTHING));
+    }
+}

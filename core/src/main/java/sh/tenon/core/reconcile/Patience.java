@@ -1,0 +1,44 @@
+package sh.tenon.core.reconcile;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import sh.tenon.core.GoDuration;
+import sh.tenon.core.pass.Pass;
+import sh.tenon.core.state.PassStatus;
+
+/**
+ * How long a pass waits for every pod. A cold sandbox of a large cluster reads them a few seconds at a time, and does
+ * what is urgent in between. Passes that keep landing on other sandboxes might never finish, so in the end one waits.
+ */
+final class Patience {
+    private static final String READ_ALL = "read-all";
+    private static final Duration USUAL = Duration.ofSeconds(4);
+    private static final Duration LONG = Duration.ofSeconds(45);
+    private static final Duration LONG_AFTER = Duration.ofMinutes(3);
+    private static final Duration ALARM_AFTER = Duration.ofMinutes(10);
+
+    private Patience() {}
+
+    static Duration of(PassStatus last, Instant now, Instant deadline) {
+        boolean overdue = now.isAfter(last.duties().getOrDefault(READ_ALL, now).plus(LONG_AFTER));
+        return Collections.min(
+                List.of(overdue ? LONG : USUAL, Duration.between(now, deadline).dividedBy(2)));
+    }
+
+    /** Notes how the read went among the duties done, and has the next pass go on with one that is unfinished. */
+    static void note(Pass pass, Map<String, Instant> done) {
+        if (!pass.snapshot().cluster().partial()) {
+            done.put(READ_ALL, pass.now());
+            return;
+        }
+        pass.wakeIn(Duration.ZERO);
+        if (pass.now()
+                .isAfter(done.computeIfAbsent(READ_ALL, duty -> pass.now()).plus(ALARM_AFTER))) {
+            pass.alarm("no pass has read every pod in %s, so only urgent work is being done; the API server is too slow"
+                    .formatted(GoDuration.format(ALARM_AFTER)));
+        }
+    }
+}
