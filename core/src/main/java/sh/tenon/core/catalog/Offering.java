@@ -29,8 +29,8 @@ public record Offering(
             String id, String kind, int available, @Nullable Instant endsAt, boolean interruptible) {
         public static final String CAPACITY_BLOCK = "capacity-block";
 
-        public Reservation(String id, String kind, int available, @Nullable Instant endsAt) {
-            this(id, kind, available, endsAt, false);
+        public Reservation withAvailable(int left) {
+            return new Reservation(id, kind, left, endsAt, interruptible);
         }
     }
 

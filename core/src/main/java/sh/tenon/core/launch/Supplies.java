@@ -153,12 +153,12 @@ public final class Supplies {
                 offering.zoneId(),
                 offering.capacityType(),
                 offering.hourlyPrice(),
-                new Offering.Reservation(reservation.id(), reservation.kind(), left, reservation.endsAt())));
+                reservation.withAvailable(left)));
     }
 
     /** EC2 starts to take a capacity block's instances back 30 minutes before its end; that leaves ten to drain them. */
     public static boolean ending(Offering.Reservation reservation, Instant now) {
-        return reservation.kind().equals("capacity-block")
+        return reservation.kind().equals(Offering.Reservation.CAPACITY_BLOCK)
                 && reservation.endsAt() != null
                 && now.isAfter(reservation.endsAt().minus(Duration.ofMinutes(40)));
     }

@@ -158,7 +158,7 @@ class BuyingTest {
 
     @Test
     void fillsReservationsThenBuysSpot() {
-        var reservation = new Offering.Reservation("cr-1", "default", 2, null);
+        var reservation = new Offering.Reservation("cr-1", "default", 2, null, false);
         var types = new ArrayList<>(WITH_SPOT);
         types.add(type("z", 4, 4, 0)
                 .withOfferings(List.of(new Offering("a", "", CapacityType.RESERVED, 1e-8, reservation))));

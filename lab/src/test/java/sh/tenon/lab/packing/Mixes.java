@@ -104,7 +104,7 @@ final class Mixes {
             offerings.add(Offering.of(zone, CapacityType.ON_DEMAND, price));
             if (chance(70)) offerings.add(Offering.of(zone, CapacityType.SPOT, price * (0.3 + random.nextDouble())));
             if (chance(2)) {
-                var reservation = new Offering.Reservation("cr-" + number + zone, "default", any(1, 2), null);
+                var reservation = new Offering.Reservation("cr-" + number + zone, "default", any(1, 2), null, false);
                 offerings.add(new Offering(zone, "", CapacityType.RESERVED, price / 1e7, reservation));
             }
         }

@@ -1,0 +1,36 @@
+package sh.tenon.lab.reconcile;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static sh.tenon.core.catalog.CapacityType.RESERVED;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+class ReservationTest {
+    /** EC2 needs another market for such a reservation, and the launch template takes it from the choice. */
+    @Test
+    void launchesIntoAnInterruptibleReservationAsSuch() {
+        var offering = new Offering(
+                "us-east-1a", "", RESERVED, 1e-8, new Offering.Reservation("cr-1", "default", 2, null, true));
+        World world = Worlds.withPool(RESERVED);
+        world.ec2()
+                .resolveWith(resolved ->
+                        resolved.withTypes(List.of(resolved.types().get(0).withOfferings(List.of(offering)))));
+        var asked = new ArrayList<Choice>();
+        world.calls().intercept((call, next) -> {
+            if (call.is("Cloud.templates")) asked.addAll(call.listArg(3, Choice.class));
+            return next.proceed(call);
+        });
+        world.kube().apply(Workload.deployment("web", 1, 100, 128));
+
+        world.runUntil("a template is asked for", Duration.ofMinutes(2), () -> !asked.isEmpty());
+
+        assertThat(asked).extracting(Choice::offering).containsExactly(offering);
+    }
+}
