@@ -1,14 +1,29 @@
 package sh.tenon.core;
 
+import java.util.Collection;
 import java.util.Locale;
+import java.util.stream.Collectors;
 
-/** Figures as they read in a sentence. */
+/** Figures and names as they read in a sentence. */
 public final class Words {
+    private static final int MOST_LISTED = 6;
+
     private Words() {}
 
     /** {@code 1 pod}, {@code 3 pods}. */
     public static String count(long count, String noun) {
         return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
+    /** The first few, and how many more there are. */
+    public static String some(Collection<String> values) {
+        String listed = values.stream().limit(MOST_LISTED).collect(Collectors.joining(", "));
+        return values.size() > MOST_LISTED ? "%s and %d more".formatted(listed, values.size() - MOST_LISTED) : listed;
+    }
+
+    /** A constant as operators read and type it: {@code launch-failed}. */
+    public static String label(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
     /** {@code $0.0960/h}. */

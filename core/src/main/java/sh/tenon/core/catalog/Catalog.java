@@ -12,6 +12,9 @@ import java.util.Optional;
  * @param notes what is second-best about these figures, in words; empty if all came from AWS at the last refresh
  */
 public record Catalog(String region, List<InstanceType> types, boolean spotModelled, List<String> notes) {
+    /** As AWS counts them in its prices. */
+    public static final int HOURS_A_MONTH = 730;
+
     public Catalog {
         types = types.stream().sorted(Comparator.comparing(InstanceType::name)).toList();
         notes = List.copyOf(notes);

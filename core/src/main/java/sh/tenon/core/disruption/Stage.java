@@ -2,7 +2,6 @@ package sh.tenon.core.disruption;
 
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -13,13 +12,11 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Digest;
-import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
-import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Hosts;
 import sh.tenon.core.launch.Room;
@@ -27,7 +24,6 @@ import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.placement.KubeScheduler;
 import sh.tenon.core.resource.Resources;
-import sh.tenon.core.scheduling.Choice;
 import sh.tenon.core.scheduling.Host;
 import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.state.Claim;
@@ -121,18 +117,7 @@ final class Stage {
 
     /** A host for a node that is only planned. */
     Host hostFor(PlannedNode node, String name) {
-        Choice choice = node.first();
-        var labels = new HashMap<>(choice.nodeLabels(node.pool(), node.pickedLabels()));
-        labels.put(Keys.HOSTNAME, name);
-        int volumes = choice.type().volumeLimit();
-        return withDaemons(new Host(
-                name,
-                labels,
-                node.pool().template().taints(),
-                choice.type().allocatable(),
-                List.of(),
-                true,
-                volumes > 0 ? Map.of(Storage.EBS_DRIVER, volumes) : Map.of()));
+        return withDaemons(node.asHost(name));
     }
 
     /**

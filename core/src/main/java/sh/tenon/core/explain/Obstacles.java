@@ -4,10 +4,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.scheduling.Unschedulable;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Outage;
 import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.Termination;
 
 /** Each thing that can keep a node from coming, with what to do about it. */
 public final class Obstacles {
@@ -72,15 +74,8 @@ public final class Obstacles {
 
     /** What is holding up a claim that is in flight. */
     static List<Cause> of(Claim claim, Standing standing) {
-        if (claim.problem() != null) {
-            return List.of(
-                    new Cause(
-                            "held-up",
-                            sentence(claim.problem()),
-                            claim.terminating()
-                                    ? "Lift the budget or annotation that holds the pod, or give the pool a terminationGracePeriod."
-                                    : "Repair or narrow the admission webhook that refuses the change; `tenon doctor` names those that can."));
-        }
+        if (claim.problem() != null)
+            return List.of(new Cause("held-up", sentence(claim.problem()), release(claim.termination())));
         Claim.Machine machine = claim.machine();
         if (claim.phase() == Claim.Phase.LAUNCHED
                 && !claim.terminating()
@@ -93,6 +88,15 @@ public final class Obstacles {
                     JOIN_FIX));
         }
         return List.of();
+    }
+
+    /** A claim is held up by a write to its Node, then by its pods, and last by EC2. */
+    private static String release(@Nullable Termination termination) {
+        if (termination == null)
+            return "Run `tenon doctor`, which checks Tenon's RBAC and names the admission webhooks that can refuse the change.";
+        return termination.drainedAt() == null
+                ? "Lift the budget or annotation that holds the pod, or delete the pod."
+                : "Switch off the instance's termination protection, or terminate it yourself.";
     }
 
     /** The scheduler's reason quotes the outages and errors that it met, which is how they are told from other pods'. */

@@ -108,7 +108,9 @@ public record Overview(
         standing.state().outages(standing.now()).forEach(outage -> causes.add(Obstacles.of(outage)));
         standing.claims().forEach(claim -> causes.addAll(Obstacles.of(claim, standing)));
         for (String alarm : standing.state().status().alarms()) {
-            if (causes.stream().noneMatch(cause -> cause.toString().contains(alarm)))
+            if (causes.stream()
+                    .map(Cause::cause)
+                    .noneMatch(told -> told.contains(alarm) || told.equals(Obstacles.sentence(alarm))))
                 causes.add(new Cause("alarm", Obstacles.sentence(alarm), ""));
         }
         return causes.stream().distinct().toList();

@@ -5,7 +5,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import sh.tenon.core.GoDuration;
 import sh.tenon.core.Words;
 import sh.tenon.core.pass.State;
@@ -71,7 +70,7 @@ public record Standing(Registration registration, State state, Instant now) {
 
     /** As operators read it: a phase, or {@code terminating}. */
     public static String phase(Claim claim) {
-        return claim.terminating() ? "terminating" : claim.phase().name().toLowerCase(Locale.ROOT);
+        return claim.terminating() ? "terminating" : Words.label(claim.phase());
     }
 
     static String describe(Claim claim) {

@@ -141,7 +141,7 @@ public final class WhyNode {
         if (reason.contains("PodDisruptionBudget"))
             return "Add a replica, or let that PodDisruptionBudget allow one disruption.";
         if (reason.contains("budget")) return "Wait, or widen the pool's spec.disruption.budgets.";
-        if (reason.contains("consolidateAfter") || reason.contains("consolidationPolicy"))
+        if (reason.contains("consolidateAfter") || reason.contains("only empty nodes"))
             return "Change the pool's spec.disruption.";
         return "";
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import sh.tenon.core.catalog.InstanceType;
 import sh.tenon.core.resource.Quantity;
@@ -65,16 +66,25 @@ final class Allocatable {
                 ? capacity.get(Resources.PODS)
                 : podsByInterfaces(spec, type);
         Kubelet kubelet = spec.kubelet();
-        long memory = kept(kubelet, Resources.MEMORY, (11 * pods + 255) * Resources.MIB)
-                + threshold(kubelet.evictionHard().getOrDefault("memory.available", "100Mi"), capacity.memoryBytes());
-        long storage = kept(kubelet, Resources.EPHEMERAL_STORAGE, Resources.GIB)
-                + threshold(
-                        kubelet.evictionHard().getOrDefault("nodefs.available", "10%"),
-                        capacity.get(Resources.EPHEMERAL_STORAGE));
-        return capacity.minus(new Resources(Map.of(
-                Resources.CPU, kept(kubelet, Resources.CPU, reservedMillicores(type.vcpus())),
-                Resources.MEMORY, memory,
-                Resources.EPHEMERAL_STORAGE, storage)));
+        var usual = Map.of(
+                Resources.CPU,
+                reservedMillicores(type.vcpus()),
+                Resources.MEMORY,
+                (11 * pods + 255) * Resources.MIB,
+                Resources.EPHEMERAL_STORAGE,
+                Resources.GIB);
+        var eviction = new Resources(Map.of(
+                Resources.MEMORY,
+                        threshold(
+                                kubelet.evictionHard().getOrDefault("memory.available", "100Mi"),
+                                capacity.memoryBytes()),
+                Resources.EPHEMERAL_STORAGE,
+                        threshold(
+                                kubelet.evictionHard().getOrDefault("nodefs.available", "10%"),
+                                capacity.get(Resources.EPHEMERAL_STORAGE))));
+        return capacity.minus(reserved(kubelet.kubeReserved(), usual))
+                .minus(reserved(kubelet.systemReserved(), Map.of()))
+                .minus(eviction);
     }
 
     private static long pods(NodeClass spec, InstanceType type) {
@@ -98,10 +108,13 @@ final class Allocatable {
         return 60 + (cores > 1 ? 10 : 0) + 5L * Math.min(2, Math.max(0, cores - 2)) + 5L * Math.max(0, cores - 4) / 2;
     }
 
-    private static long kept(Kubelet kubelet, String resource, long kubeDefault) {
-        String kube = kubelet.kubeReserved().get(resource);
-        return (kube == null ? kubeDefault : Quantity.parse(resource, kube))
-                + Quantity.parse(resource, kubelet.systemReserved().getOrDefault(resource, "0"));
+    private static Resources reserved(Map<String, String> given, Map<String, Long> usual) {
+        var amounts = new HashMap<>(usual);
+        for (String resource : List.of(Resources.CPU, Resources.MEMORY, Resources.EPHEMERAL_STORAGE)) {
+            String amount = given.get(resource);
+            if (amount != null) amounts.put(resource, Quantity.parse(resource, amount));
+        }
+        return new Resources(amounts);
     }
 
     private static long threshold(String text, long capacityBytes) {

@@ -28,7 +28,7 @@ public enum AmiFamily {
     }
 
     /** The value of {@code node.kubernetes.io/windows-build}. */
-    public Optional<String> windowsBuild() {
+    Optional<String> windowsBuild() {
         return switch (this) {
             case WINDOWS_2019 -> Optional.of("10.0.17763");
             case WINDOWS_2022 -> Optional.of("10.0.20348");

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.InstanceType;
 import sh.tenon.core.resource.Resources;
 
 /** A class's EBS volumes: which there are, which holds pods' files, and what they cost. */
 public final class Volumes {
     private static final int USUAL_GIB = 20;
-    private static final double HOURS_A_MONTH = 730;
 
     private Volumes() {}
 
@@ -64,7 +64,7 @@ public final class Volumes {
     /** USD an hour at us-east-1's list prices. An image's own disk, whose size is not known, counts as 20 GiB. */
     static double hourlyPrice(NodeClass spec) {
         List<BlockDevice> devices = of(spec).isEmpty() ? List.of(gp3("", USUAL_GIB)) : of(spec);
-        return devices.stream().mapToDouble(Volumes::monthlyPrice).sum() / HOURS_A_MONTH;
+        return devices.stream().mapToDouble(Volumes::monthlyPrice).sum() / Catalog.HOURS_A_MONTH;
     }
 
     private static double monthlyPrice(BlockDevice device) {

@@ -41,9 +41,7 @@ public final class Quantity {
     /** The shortest exact spelling. */
     public static String format(String resource, long amount) {
         if (resource.equals(Resources.CPU)) return amount % 1000 == 0 ? Long.toString(amount / 1000) : amount + "m";
-        boolean bytes = resource.equals(Resources.MEMORY)
-                || resource.equals(Resources.EPHEMERAL_STORAGE)
-                || resource.startsWith("hugepages-");
+        boolean bytes = inBytes(resource);
         int power = 0;
         long rest = amount;
         while (bytes && rest != 0 && rest % 1024 == 0) {
@@ -51,5 +49,33 @@ public final class Quantity {
             power++;
         }
         return power == 0 ? Long.toString(rest) : rest + BINARY.substring(power - 1, power) + "i";
+    }
+
+    /** Rounded for a sentence: {@code 0.25} cores, {@code 1.5 GiB}, {@code 2} devices. */
+    public static String roughly(String resource, long amount) {
+        if (resource.equals(Resources.CPU)) return decimal(amount, 1000, 3);
+        if (!inBytes(resource)) return Long.toString(amount);
+        return amount < Resources.GIB
+                ? decimal(amount, Resources.MIB, 1) + " MiB"
+                : decimal(amount, Resources.GIB, 2) + " GiB";
+    }
+
+    /** The same with its resource: {@code 80 vCPU}, {@code 1.5 GiB of memory}, {@code 2 nvidia.com/gpu}. */
+    public static String inWords(String resource, long amount) {
+        if (resource.equals(Resources.CPU)) return roughly(resource, amount) + " vCPU";
+        return roughly(resource, amount) + (inBytes(resource) ? " of " : " ") + resource;
+    }
+
+    private static boolean inBytes(String resource) {
+        return resource.equals(Resources.MEMORY)
+                || resource.equals(Resources.EPHEMERAL_STORAGE)
+                || resource.startsWith("hugepages-");
+    }
+
+    private static String decimal(long amount, long unit, int places) {
+        return BigDecimal.valueOf(amount)
+                .divide(BigDecimal.valueOf(unit), places, RoundingMode.HALF_UP)
+                .stripTrailingZeros()
+                .toPlainString();
     }
 }

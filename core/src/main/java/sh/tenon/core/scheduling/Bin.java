@@ -17,10 +17,10 @@ record Bin(Quote quote, long[] load, List<Lot> lots) {
     }
 
     /**
-     * The cheapest node for all the lots together that the ledger allows, or null. It is in the best home that one of
+     * The cheapest node for all the lots together that the limits allow, or null. It is in the best home that one of
      * them can have, and takes none of them to a lighter pool than it could have had alone.
      */
-    static @Nullable Bin holding(List<Lot> lots, Ledger ledger) {
+    static @Nullable Bin holding(List<Lot> lots, Limits limits) {
         long[] load = new long[lots.get(0).item().request.length];
         var company = new Company();
         var homes = new LinkedHashSet<Home>();
@@ -32,7 +32,7 @@ record Bin(Quote quote, long[] load, List<Lot> lots) {
                 if (!company.admits(item.quotas)) return null;
                 company.add(item.quotas);
             }
-            List<Home> best = ledger.bestHomes(item.homes, item.request);
+            List<Home> best = limits.bestHomes(item.homes, item.request);
             if (best.isEmpty()) return null;
             homes.addAll(best);
             weight = Math.max(weight, best.get(0).weight());
@@ -42,7 +42,7 @@ record Bin(Quote quote, long[] load, List<Lot> lots) {
             if (home.weight() < weight) continue;
             Menu menu = home.menu();
             for (Lot lot : lots) menu = menu.and(lot.item().menu(menu.lane));
-            Quote quote = Amounts.fits(load, menu.most()) ? ledger.quote(menu, load, null) : null;
+            Quote quote = Amounts.fits(load, menu.most()) ? limits.quote(menu, load, null) : null;
             if (quote != null && (cheapest == null || quote.cost() < cheapest.cost())) cheapest = quote;
         }
         return cheapest == null ? null : new Bin(cheapest, load, lots);

@@ -23,10 +23,10 @@ final class Exact {
     }
 
     /**
-     * Bins for all the lots, taken from the ledger; or null, with the ledger as it was. The limits are applied to each
+     * Bins for all the lots, taken from the limits; or null, with the limits as they were. The limits are applied to each
      * node and then to the result, so near a limit it may find nothing where something exists.
      */
-    static @Nullable List<Bin> pack(List<Lot> lots, Ledger ledger, Effort effort) {
+    static @Nullable List<Bin> pack(List<Lot> lots, Limits limits, Effort effort) {
         int selections = lots.stream().mapToInt(lot -> lot.count() + 1).reduce(1, (a, b) -> a * b);
         int[][] counts = new int[selections][];
         @Nullable Bin[] single = new Bin[selections];
@@ -34,13 +34,13 @@ final class Exact {
         int[] firstBin = new int[selections];
         for (int selection = 1; selection < selections; selection++) {
             counts[selection] = countsOf(selection, lots);
-            single[selection] = Bin.holding(lotsOf(counts[selection], lots), ledger);
+            single[selection] = Bin.holding(lotsOf(counts[selection], lots), limits);
             cost[selection] = Double.POSITIVE_INFINITY;
             // Small nodes are met first, and keep their place at equal cost.
             for (int part = 1; part <= selection; part++) {
                 Bin bin = single[part];
                 if (bin == null || !within(counts[part], counts[selection])) continue;
-                if (bin.cost() + cost[selection - part] < cost[selection] - Ledger.ROUNDING) {
+                if (bin.cost() + cost[selection - part] < cost[selection] - Limits.ROUNDING) {
                     cost[selection] = bin.cost() + cost[selection - part];
                     firstBin[selection] = part;
                 }
@@ -50,11 +50,11 @@ final class Exact {
         var bins = new ArrayList<Bin>();
         for (int selection = selections - 1; selection > 0; selection -= firstBin[selection]) {
             Bin bin = single[firstBin[selection]];
-            if (bin == null || !ledger.allows(bin.quote())) {
-                bins.forEach(taken -> ledger.release(taken.quote()));
+            if (bin == null || !limits.allows(bin.quote())) {
+                bins.forEach(taken -> limits.release(taken.quote()));
                 return null;
             }
-            ledger.take(bin.quote());
+            limits.take(bin.quote());
             bins.add(bin);
         }
         return bins;

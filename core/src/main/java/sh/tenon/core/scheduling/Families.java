@@ -25,28 +25,28 @@ final class Families {
                     .mapToInt(home -> home.menu().offers.cardinality())
                     .sum());
 
-    private final Ledger ledger;
+    private final Limits limits;
     private final Effort effort;
     private final Map<List<Home>, List<Stock>> waiting = new LinkedHashMap<>();
     private final List<Bin> bins = new ArrayList<>();
 
-    private Families(Ledger ledger, Effort effort) {
-        this.ledger = ledger;
+    private Families(Limits limits, Effort effort) {
+        this.limits = limits;
         this.effort = effort;
     }
 
-    /** Bins for all the lots, taken from the ledger; or null, with the ledger as it was. */
-    static @Nullable List<Bin> pack(List<Lot> lots, Ledger ledger, Greedy.Style style, Effort effort) {
-        var families = new Families(ledger, effort);
+    /** Bins for all the lots, taken from the limits; or null, with the limits as they were. */
+    static @Nullable List<Bin> pack(List<Lot> lots, Limits limits, Greedy.Style style, Effort effort) {
+        var families = new Families(limits, effort);
         if (lots.stream().allMatch(lot -> families.enlist(lot.item(), lot.count())) && families.packAll(style)) {
             return families.bins;
         }
-        families.bins.forEach(bin -> ledger.release(bin.quote()));
+        families.bins.forEach(bin -> limits.release(bin.quote()));
         return null;
     }
 
     private boolean enlist(Item item, int count) {
-        List<Home> homes = ledger.bestHomes(item.homes, item.request);
+        List<Home> homes = limits.bestHomes(item.homes, item.request);
         if (homes.isEmpty()) return false;
         var family = new ArrayList<Home>(homes.size());
         var menus = new ArrayList<Menu>(homes.size());
@@ -64,7 +64,7 @@ final class Families {
             List<Home> family = Collections.min(waiting.keySet(), CHOOSIEST);
             List<Stock> stocks = requireNonNull(waiting.remove(family));
             stocks.removeIf(stock -> stock.left == 0);
-            var greedy = new Greedy(stocks, family.stream().map(Home::menu).toList(), ledger, style, effort);
+            var greedy = new Greedy(stocks, family.stream().map(Home::menu).toList(), limits, style, effort);
             int before = bins.size();
             bins.addAll(greedy.pack());
             if (effort.late()) return false;
@@ -107,11 +107,11 @@ final class Families {
             company.add(item.quotas);
             units++;
         }
-        Quote quote = units == 0 ? null : ledger.quote(menu, load, bin.quote());
+        Quote quote = units == 0 ? null : limits.quote(menu, load, bin.quote());
         effort.spend(menu.leads().length / 2);
         if (quote == null || quote.cost() > bin.cost()) return bin;
-        ledger.release(bin.quote());
-        ledger.take(quote);
+        limits.release(bin.quote());
+        limits.take(quote);
         stock.left -= units;
         var lots = new ArrayList<>(bin.lots());
         lots.add(new Lot(item, units));

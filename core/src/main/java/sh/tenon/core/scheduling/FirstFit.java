@@ -17,7 +17,7 @@ import sh.tenon.core.cluster.Pod;
  * node with the fewest pods that some type can still hold, else on a node of its own. Price decides nothing here but
  * which of equal pools opens a node, and whether a pod may ride in a lighter pool.
  *
- * <p> What it settles (hosts, domains, preferences) the the {@link Repacker} keeps.
+ * <p> What it settles (hosts, domains, preferences) the {@link Repacker} keeps.
  */
 final class FirstFit {
     /** Where a pod can go: a host, or a stance and a quote for a node that is open already or is not yet. */
@@ -39,7 +39,7 @@ final class FirstFit {
     final Market market;
     final Rulebook rulebook;
     final Map<String, String> placements = new TreeMap<>();
-    Ledger ledger;
+    Limits limits;
     /** Fewest pods first. */
     List<Draft> drafts = new ArrayList<>();
 
@@ -57,7 +57,7 @@ final class FirstFit {
                 market.hosts.stream().map(host -> new Berth(host, market)).toList();
         open = berths.stream().filter(berth -> berth.host.open()).toList();
         rulebook = new Rulebook(market, berths);
-        ledger = market.newLedger();
+        limits = market.newLimits();
         // Pods that must share a node go first, before others have filled it.
         Set<Group> attached = market.groups.stream().filter(rulebook::attached).collect(Collectors.toSet());
         Comparator<Group> attachedFirst = Comparator.comparing(group -> !attached.contains(group));
@@ -82,8 +82,8 @@ final class FirstFit {
     boolean resumeWith(List<Draft> repacked) {
         drafts = new ArrayList<>(repacked);
         drafts.sort(Comparator.comparingInt(draft -> draft.seats.size()));
-        ledger = market.newLedger();
-        drafts.forEach(draft -> ledger.take(draft.quote));
+        limits = market.newLimits();
+        drafts.forEach(draft -> limits.take(draft.quote));
         return passes(Reach.ANYWHERE);
     }
 
@@ -211,7 +211,7 @@ final class FirstFit {
                 return new OnNode(draft, stance, now);
             }
             if (!Amounts.fitsBeside(group.request, draft.load, menu.most())) continue;
-            Quote quote = ledger.quote(menu, Amounts.sum(draft.load, group.request), now);
+            Quote quote = limits.quote(menu, Amounts.sum(draft.load, group.request), now);
             if (quote != null) return new OnNode(draft, stance, quote);
         }
         return null;
@@ -226,7 +226,7 @@ final class FirstFit {
                 int order = bestHome == null ? -1 : Home.TIER.compare(home, bestHome);
                 if (order == 0 && best != null) order = terms.crowding(stance) - terms.crowding(best.stance());
                 if (order > 0) break;
-                Quote quote = ledger.quote(home.menu(), group.request, null);
+                Quote quote = limits.quote(home.menu(), group.request, null);
                 if (quote != null
                         && (best == null
                                 || order < 0
@@ -253,12 +253,12 @@ final class FirstFit {
             draft = new Draft(onNode.quote());
             drafts.add(draft);
         } else {
-            ledger.release(draft.quote);
+            limits.release(draft.quote);
             draft.quote = onNode.quote();
             from = firstDraft + drafts.subList(firstDraft, drafts.size()).indexOf(draft);
             if (from < firstDraft) from = drafts.indexOf(draft);
         }
-        ledger.take(draft.quote);
+        limits.take(draft.quote);
         draft.seat(new Seat(pod, seated++, onNode.stance(), group.request));
         reorder(draft, from);
         rulebook.count(group, axis -> axis.perNode() ? null : onNode.stance().domain(axis));

@@ -38,7 +38,7 @@ final class Greedy {
     private record Buy(Quote quote, long[] load, int[] taken, double value) {}
 
     private final List<Menu> unsettled;
-    private final Ledger ledger;
+    private final Limits limits;
     private final Style style;
     private final Effort effort;
     private final Random random;
@@ -48,9 +48,9 @@ final class Greedy {
     private final List<Stock> refused = new ArrayList<>();
 
     /** @param unsettled the homes of those of the stocks that have no domain to keep to */
-    Greedy(List<Stock> stocks, List<Menu> unsettled, Ledger ledger, Style style, Effort effort) {
+    Greedy(List<Stock> stocks, List<Menu> unsettled, Limits limits, Style style, Effort effort) {
         this.unsettled = unsettled;
-        this.ledger = ledger;
+        this.limits = limits;
         this.style = style;
         this.effort = effort;
         random = new Random(style.seed());
@@ -59,7 +59,7 @@ final class Greedy {
         waiting = new ArrayDeque<>(mixed);
     }
 
-    /** Buys bins from the ledger until no stock is left, the ledger refuses what is, or the deadline passes. */
+    /** Buys bins from the limits until no stock is left, the limits refuse what is, or the deadline passes. */
     List<Bin> pack() {
         while (!effort.late()) {
             window.removeIf(stock -> stock.left == 0);
@@ -70,7 +70,7 @@ final class Greedy {
         return bins;
     }
 
-    /** The stocks of which the ledger allowed no more. */
+    /** The stocks of which the limits allowed no more. */
     List<Stock> refused() {
         return refused;
     }
@@ -148,7 +148,7 @@ final class Greedy {
             if (best != null && candidate.promise() < best.value() * WORTH_TRYING) break;
             long[] load = filler.fill(candidate.size());
             if (Arrays.stream(filler.taken()).noneMatch(units -> units > 0)) continue;
-            Quote quote = ledger.quote(candidate.size().menu(), load, null);
+            Quote quote = limits.quote(candidate.size().menu(), load, null);
             effort.spend(candidate.size().menu().leads().length / 2);
             if (quote == null) continue;
             double value = perDollar(Amounts.worth(load, prices), quote.cost());
@@ -177,7 +177,7 @@ final class Greedy {
 
     /** Rounded, so that sizes which are equally good tie, and the smallest wins. */
     private static double perDollar(double worth, double cost) {
-        return Math.rint(worth / Math.max(cost, Double.MIN_NORMAL) / Ledger.ROUNDING);
+        return Math.rint(worth / Math.max(cost, Double.MIN_NORMAL) / Limits.ROUNDING);
     }
 
     /** When no size will do, as near a limit: a node for one unit, or the news that there is none. */
@@ -186,7 +186,7 @@ final class Greedy {
             Stock stock = stocks[s];
             if (!stock.homes.equals(homes)) continue;
             for (Menu home : homes) {
-                Quote quote = ledger.quote(home, stock.request, null);
+                Quote quote = limits.quote(home, stock.request, null);
                 if (quote == null) continue;
                 int[] taken = new int[stocks.length];
                 taken[s] = 1;
@@ -209,9 +209,9 @@ final class Greedy {
         var bin = new Bin(buy.quote(), buy.load(), lots);
         int bought = 0;
         do {
-            ledger.take(bin.quote());
+            limits.take(bin.quote());
             bins.add(bin);
-        } while (++bought < possible / 2 && ledger.allows(bin.quote()));
+        } while (++bought < possible / 2 && limits.allows(bin.quote()));
         for (int s = 0; s < stocks.length; s++) stocks[s].left -= bought * buy.taken()[s];
     }
 }

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Storage;
@@ -73,8 +74,8 @@ final class Market {
         }
     }
 
-    Ledger newLedger() {
-        return new Ledger(lanes, problem.hourlyBudget());
+    Limits newLimits() {
+        return new Limits(lanes, problem.hourlyBudget());
     }
 
     private static Collection<List<Pod>> byShape(List<Pod> pods) {

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.Words;
 import sh.tenon.core.cluster.NodeTerm;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Requirement;

@@ -2,8 +2,11 @@ package sh.tenon.core.scheduling;
 
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 
@@ -24,6 +27,16 @@ public record PlannedNode(
         double hourlyCost) {
     public Choice first() {
         return choices.get(0);
+    }
+
+    /** As it will be if its first choice is launched, before any pod is bound. */
+    public Host asHost(String name) {
+        NodeType type = first().type();
+        var labels = new TreeMap<>(first().nodeLabels(pool, pickedLabels));
+        labels.put(Keys.HOSTNAME, name);
+        Map<String, Integer> volumeLimits =
+                type.volumeLimit() > 0 ? Map.of(Storage.EBS_DRIVER, type.volumeLimit()) : Map.of();
+        return new Host(name, labels, pool.template().taints(), type.allocatable(), List.of(), true, volumeLimits);
     }
 
     /** What it takes from the pool's limits until it is known which choice was launched. */

@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Words;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Spread;

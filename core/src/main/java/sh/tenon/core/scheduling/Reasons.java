@@ -11,8 +11,10 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.Words;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.resource.Resources;
 
 /**
@@ -31,13 +33,13 @@ final class Reasons {
     private record Miss(int progress, Unschedulable.Kind kind, String words) {}
 
     private final Market market;
-    private final Ledger ledger;
+    private final Limits limits;
     private final Group group;
     private final Terms terms;
 
     private Reasons(FirstFit fit, Group group) {
         market = fit.market;
-        ledger = fit.ledger;
+        limits = fit.limits;
         this.group = group;
         terms = fit.rulebook.terms(group, List.of());
     }
@@ -178,7 +180,7 @@ final class Reasons {
     private String tooSmall(Lane lane, int r, int largest, boolean alone, BitSet selected) {
         String resource = market.resources.get(r);
         NodeType type = lane.shelf.offers[largest].choice().type();
-        String needs = "needs " + Words.amountOf(resource, group.request[r]);
+        String needs = "needs " + Quantity.inWords(resource, group.request[r]);
         String among = "in pool " + lane.pool().name()
                 + (!alone
                         ? " that holds its other requests"
@@ -186,11 +188,11 @@ final class Reasons {
         long room = lane.room[r][largest];
         long capacity = resource.equals(Shelf.VOLUMES) ? room : type.capacity().get(resource);
         if (capacity == 0) return "%s; no type %s has any".formatted(needs, among);
-        String has = "%s; the largest type %s has %s".formatted(needs, among, Words.amount(resource, capacity));
+        String has = "%s; the largest type %s has %s".formatted(needs, among, Quantity.roughly(resource, capacity));
         return room == capacity
                 ? "%s (%s)".formatted(has, type.name())
                 : "%s (%s, with %s free after reservations and DaemonSets)"
-                        .formatted(has, type.name(), Words.amount(resource, room));
+                        .formatted(has, type.name(), Quantity.roughly(resource, room));
     }
 
     private Miss inStance(Lane lane, Stance stance) {
@@ -198,15 +200,15 @@ final class Reasons {
         List<Home> homes = Home.of(List.of(stance.menu(lane)), group.request);
         if (homes.isEmpty()) return constraint(STOCK - 1, tooFewValues(lane, stance.menu(lane)));
         Menu menu = homes.get(0).menu();
-        Quote quote = ledger.withinLimits(menu, group.request);
+        Quote quote = limits.withinLimits(menu, group.request);
         if (quote != null) {
             return new Miss(
                     BUDGET,
                     Unschedulable.Kind.COST_CAP,
-                    "a node in pool %s would cost %s an hour, and the cost cap leaves %s"
-                            .formatted(pool, Words.dollars(quote.cost()), Words.dollars(ledger.budgetLeft())));
+                    "a node in pool %s would cost %s, and the cost cap leaves %s"
+                            .formatted(pool, Words.hourly(quote.cost()), Words.hourly(limits.budgetLeft())));
         }
-        if (ledger.nodesLeft(lane) <= 0) {
+        if (limits.nodesLeft(lane) <= 0) {
             Long most = lane.pool().limits().get(Resources.NODES);
             if (most != null && most - lane.supply.used().get(Resources.NODES) <= lane.supply.maxNewNodes()) {
                 return new Miss(
@@ -218,7 +220,7 @@ final class Reasons {
                     .formatted(pool, after(String.join("; ", lane.supply.notes()))));
         }
         long[] charge = requireNonNull(menu.quote(group.request)).charge();
-        long[] left = ledger.left(lane);
+        long[] left = limits.left(lane);
         for (int r = 0; r < left.length; r++) {
             if (charge[r] <= left[r]) continue;
             String resource = lane.limited.get(r);
@@ -227,11 +229,12 @@ final class Reasons {
                     Unschedulable.Kind.POOL_LIMIT,
                     "needs a node with %s; pool %s has %s left of its %s limit of %s"
                             .formatted(
-                                    Words.amountOf(resource, charge[r]),
+                                    Quantity.inWords(resource, charge[r]),
                                     pool,
-                                    Words.amount(resource, left[r]),
+                                    Quantity.roughly(resource, left[r]),
                                     resource,
-                                    Words.amount(resource, lane.pool().limits().getOrDefault(resource, 0L))));
+                                    Quantity.roughly(
+                                            resource, lane.pool().limits().getOrDefault(resource, 0L))));
         }
         return unavailable("the capacity reservations of pool %s are used up".formatted(pool));
     }

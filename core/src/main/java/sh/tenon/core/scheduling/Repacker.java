@@ -34,27 +34,27 @@ final class Repacker {
     private static final int MOST_BINS_REDONE = 5;
     private static final int PATIENCE_FOR_EACH_BIN = 12;
 
-    private final Ledger ledger;
+    private final Limits limits;
     private final Effort effort;
     private final Random random = new Random(1);
     private final List<Bin> bins;
 
-    private Repacker(List<Bin> bins, Ledger ledger, Effort effort) {
+    private Repacker(List<Bin> bins, Limits limits, Effort effort) {
         this.bins = bins;
-        this.ledger = ledger;
+        this.limits = limits;
         this.effort = effort;
     }
 
     /** The same seats on nodes that cost no more. The drafts are left as they are. */
     static List<Draft> repack(Market market, List<Draft> drafts, Effort effort) {
-        Ledger ledger = market.newLedger();
-        drafts.forEach(draft -> ledger.take(draft.quote));
+        Limits limits = market.newLimits();
+        drafts.forEach(draft -> limits.take(draft.quote));
         Map<Boolean, List<Draft>> reserved = drafts.stream()
                 .collect(Collectors.partitioningBy(draft -> draft.lane().is(CapacityType.RESERVED)));
         List<Draft> bought = requireNonNull(reserved.get(false));
         int seats = bought.stream().mapToInt(draft -> draft.seats.size()).sum();
         if (seats < 2 || effort.late()) return drafts;
-        var repacker = new Repacker(Item.binsOf(bought), ledger, effort);
+        var repacker = new Repacker(Item.binsOf(bought), limits, effort);
         repacker.search(seats);
         var repacked = new ArrayList<>(requireNonNull(reserved.get(true)));
         repacked.addAll(repacker.deal());
@@ -89,20 +89,20 @@ final class Repacker {
     private boolean redo(int[] indexes, Greedy.Style style) {
         List<Bin> old = Arrays.stream(indexes).mapToObj(bins::get).toList();
         List<Lot> lots = Lot.in(old);
-        old.forEach(bin -> ledger.release(bin.quote()));
-        List<Bin> fresh = Exact.canPack(lots) ? Exact.pack(lots, ledger, effort) : null;
-        if (fresh == null) fresh = Families.pack(lots, ledger, style, effort);
+        old.forEach(bin -> limits.release(bin.quote()));
+        List<Bin> fresh = Exact.canPack(lots) ? Exact.pack(lots, limits, effort) : null;
+        if (fresh == null) fresh = Families.pack(lots, limits, style, effort);
         effort.spend(100 + 10L * lots.size());
         double saving = fresh == null ? 0 : Bin.cost(old) - Bin.cost(fresh);
         boolean better = fresh != null
-                && (saving > Ledger.ROUNDING || (saving > -Ledger.ROUNDING && fresh.size() >= old.size()));
+                && (saving > Limits.ROUNDING || (saving > -Limits.ROUNDING && fresh.size() >= old.size()));
         if (fresh != null && better) {
             for (int i = indexes.length - 1; i >= 0; i--) bins.remove(indexes[i]);
             bins.addAll(fresh);
-            return saving > Ledger.ROUNDING;
+            return saving > Limits.ROUNDING;
         }
-        if (fresh != null) fresh.forEach(bin -> ledger.release(bin.quote()));
-        old.forEach(bin -> ledger.take(bin.quote()));
+        if (fresh != null) fresh.forEach(bin -> limits.release(bin.quote()));
+        old.forEach(bin -> limits.take(bin.quote()));
         return false;
     }
 
@@ -129,13 +129,13 @@ final class Repacker {
             return null;
         }
         List<Bin> pair = List.of(one, other);
-        pair.forEach(bin -> ledger.release(bin.quote()));
-        Bin merged = Bin.holding(Lot.in(pair), ledger);
-        if (merged == null || merged.cost() > Bin.cost(pair) - Ledger.ROUNDING) {
-            pair.forEach(bin -> ledger.take(bin.quote()));
+        pair.forEach(bin -> limits.release(bin.quote()));
+        Bin merged = Bin.holding(Lot.in(pair), limits);
+        if (merged == null || merged.cost() > Bin.cost(pair) - Limits.ROUNDING) {
+            pair.forEach(bin -> limits.take(bin.quote()));
             return null;
         }
-        ledger.take(merged.quote());
+        limits.take(merged.quote());
         pair.forEach(bins::remove);
         bins.add(merged);
         return merged;

@@ -31,16 +31,16 @@ final class Requests {
     private record Request(List<Choice> choices, int types, double cost) {}
 
     private final Market market;
-    private final Ledger ledger;
+    private final Limits limits;
     private final Map<String, Integer> nodesByPool = new HashMap<>();
     private final int nodes;
 
     private Requests(Market market, List<Draft> drafts) {
         this.market = market;
-        ledger = market.newLedger();
+        limits = market.newLimits();
         nodes = drafts.size();
         for (Draft draft : drafts) {
-            ledger.take(draft.quote);
+            limits.take(draft.quote);
             nodesByPool.merge(draft.lane().pool().name(), 1, Integer::sum);
         }
     }
@@ -55,8 +55,8 @@ final class Requests {
             Quote onDemand = requests.onDemandInstead(draft);
             double ceiling = onDemand == null ? Double.POSITIVE_INFINITY : onDemand.cost();
             if (onDemand != null && quote.first().cost() > ceiling) {
-                requests.ledger.release(quote);
-                requests.ledger.take(onDemand);
+                requests.limits.release(quote);
+                requests.limits.take(onDemand);
                 quote = onDemand;
                 ceiling = Double.POSITIVE_INFINITY;
             }
@@ -99,7 +99,7 @@ final class Requests {
             Menu menu = draft.seats.get(0).stance().menu(lane);
             for (Seat seat : draft.seats) menu = menu.and(seat.stance().menu(lane));
             boolean specialised = draft.quote.first().choice().type().specialised();
-            return ledger.quote(specialised ? menu : menu.ordinary(), draft.load, draft.quote);
+            return limits.quote(specialised ? menu : menu.ordinary(), draft.load, draft.quote);
         }
         return null;
     }
@@ -110,10 +110,10 @@ final class Requests {
         if (lane.is(CapacityType.RESERVED)) {
             return new Request(List.of(quote.first().choice()), 1, quote.cost());
         }
-        long[] headroom = ledger.left(lane);
+        long[] headroom = limits.left(lane);
         int sharers = nodesByPool.getOrDefault(lane.pool().name(), 1);
         for (int r = 0; r < headroom.length; r++) headroom[r] = headroom[r] / sharers + quote.charge()[r];
-        double affordable = Math.min(ceiling, quote.cost() + ledger.budgetLeft() / nodes) + Ledger.ROUNDING;
+        double affordable = Math.min(ceiling, quote.cost() + limits.budgetLeft() / nodes) + Limits.ROUNDING;
         boolean spot = lane.is(CapacityType.SPOT);
 
         var needed = new BitSet();

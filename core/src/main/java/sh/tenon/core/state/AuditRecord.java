@@ -2,11 +2,11 @@ package sh.tenon.core.state;
 
 import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.Words;
 
 /**
  * One thing that Tenon decided or saw happen.
@@ -61,7 +61,7 @@ public record AuditRecord(
 
         /** As operators read and type it: {@code launch-failed}. */
         public String label() {
-            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+            return Words.label(this);
         }
     }
 

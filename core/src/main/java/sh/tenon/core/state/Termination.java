@@ -2,9 +2,9 @@ package sh.tenon.core.state;
 
 import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.Words;
 
 /**
  * The decision that a node goes. It is never taken back.
@@ -54,7 +54,7 @@ public record Termination(
 
         /** As operators read and type it: {@code spot-interruption}. */
         public String label() {
-            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+            return Words.label(this);
         }
     }
 }

@@ -126,8 +126,7 @@ class ReasonsTest {
         assertThat(reason(WEB, pool("default").withLimits(Map.of(Resources.NODES, 0L))))
                 .isEqualTo("POOL_LIMIT: pool default is at its limit of 0 nodes");
         assertThat(reason(problem(pods(1, WEB)).withHourlyBudget(0.05)))
-                .isEqualTo(
-                        "COST_CAP: a node in pool default would cost $0.0810 an hour, and the cost cap leaves $0.0500");
+                .isEqualTo("COST_CAP: a node in pool default would cost $0.0810/h, and the cost cap leaves $0.0500/h");
     }
 
     @Test

@@ -4,9 +4,9 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import sh.tenon.core.Words;
 import sh.tenon.core.state.AuditRecord;
 
 /** The trail: a strip with a lane for each sort of decision, and the records themselves, which open to show their reasons. */
@@ -40,7 +40,7 @@ final class Decisions {
         }
 
         String style() {
-            return name().toLowerCase(Locale.ROOT);
+            return Words.label(this);
         }
     }
 

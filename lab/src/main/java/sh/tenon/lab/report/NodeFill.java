@@ -38,6 +38,11 @@ public record NodeFill(
                 node.pods());
     }
 
+    /** The share of the node's room that is asked for, such as {@code 76%}. */
+    public String percent(String resource) {
+        return Formats.percent(requested.get(resource), allocatable.get(resource));
+    }
+
     /** @param pods all that are bound to the claim's node */
     public static NodeFill of(Claim claim, List<Pod> pods) {
         return new NodeFill(

@@ -88,6 +88,6 @@ final class NodeTable {
                     "title",
                     workload + ": " + Quantity.format(resource, amount));
         });
-        page.close().close().leaf("td", Formats.percent(requested, allocatable), "class", "number");
+        page.close().close().leaf("td", node.percent(resource), "class", "number");
     }
 }

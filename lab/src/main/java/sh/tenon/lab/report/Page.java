@@ -11,13 +11,13 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Stream;
+import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Unschedulable;
 import sh.tenon.core.state.AuditRecord;
 
 /** Lays a report out. */
 final class Page {
-    private static final int HOURS_A_MONTH = 730;
     private static final String HEAD = """
             <!doctype html>
             <html lang="en">
@@ -88,7 +88,7 @@ final class Page {
             figures.add(new Report.Figure(
                     "nodes / pods" + when, Formats.count(nodes.size()) + " / " + Formats.count(pods)));
             figures.add(new Report.Figure(
-                    "an hour, " + Formats.dollars(hourlyCost * HOURS_A_MONTH) + " a month",
+                    "an hour, " + Formats.dollars(hourlyCost * Catalog.HOURS_A_MONTH) + " a month",
                     Formats.dollars(hourlyCost)));
             figures.add(new Report.Figure(
                     "of CPU / memory requested",

@@ -23,6 +23,7 @@ import sh.tenon.core.explain.WhyNode;
 import sh.tenon.core.explain.WhyPod;
 import sh.tenon.core.fleet.Notice;
 import sh.tenon.core.pass.State;
+import sh.tenon.core.pool.DisruptionPolicy;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.resource.Resources;
@@ -90,6 +91,48 @@ class ExplainTest {
     void namesALaunchThatIsNotAllowed() {
         world.ec2().failFleets(request -> true, "UnauthorizedOperation");
         assertCause(web, ofMinutes(2), "launch-failing", "UnauthorizedOperation", "tenon doctor");
+    }
+
+    @Test
+    void tellsOfANodeThatCannotBeWrittenOnce() {
+        world.kube().refuseNodeWrites(true);
+        world.kube().apply(web);
+        world.run(ofMinutes(3));
+        assertThat(Overview.of(standing()).attention()).extracting(Cause::code).containsExactly("held-up");
+    }
+
+    @Test
+    void namesAnInstanceThatCannotBeTerminated() {
+        world.kube().apply(web);
+        world.settle();
+        String instance = world.claims().get(0).instanceId();
+        world.calls()
+                .intercept((call, next) ->
+                        call.is("Cloud.terminate") ? Map.of(instance, "OperationNotPermitted") : next.proceed(call));
+        world.kube().delete("web");
+        world.run(ofMinutes(5));
+        assertThat(Overview.of(standing()).attention())
+                .filteredOn(cause -> cause.code().equals("held-up"))
+                .singleElement()
+                .extracting(Cause::fix)
+                .asString()
+                .contains("termination protection");
+    }
+
+    @Test
+    void namesThePolicyThatKeepsANode() {
+        world.kube()
+                .editPool(
+                        "default",
+                        pool -> pool.withDisruption(
+                                pool.disruption().withConsolidation(DisruptionPolicy.Consolidation.WHEN_EMPTY)));
+        world.kube().apply(web);
+        world.run(ofMinutes(5));
+        assertThat(WhyNode.living(world.claims().get(0), standing(), List.of()).causes())
+                .singleElement()
+                .extracting(Cause::fix)
+                .asString()
+                .contains("spec.disruption");
     }
 
     @Test

@@ -8,7 +8,7 @@ import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.resource.Resources;
 
 /** What is left of the pools' limits, the reservations and the budget, as a plan takes from them. */
-final class Ledger {
+final class Limits {
     /** Sums of prices differ in their last bits with the order of adding. */
     static final double ROUNDING = 1e-9;
 
@@ -17,14 +17,14 @@ final class Ledger {
         long nodesLeft;
 
         Account(Lane lane) {
-            Map<String, Long> limits = lane.pool().limits();
+            Map<String, Long> most = lane.pool().limits();
             Resources used = lane.supply.used();
             left = lane.limited.stream()
-                    .mapToLong(name -> Math.max(0, limits.getOrDefault(name, 0L) - used.get(name)))
+                    .mapToLong(name -> Math.max(0, most.getOrDefault(name, 0L) - used.get(name)))
                     .toArray();
             nodesLeft = Math.min(
                     lane.supply.maxNewNodes(),
-                    limits.getOrDefault(Resources.NODES, Long.MAX_VALUE) - used.get(Resources.NODES));
+                    most.getOrDefault(Resources.NODES, Long.MAX_VALUE) - used.get(Resources.NODES));
         }
     }
 
@@ -32,7 +32,7 @@ final class Ledger {
     private final Map<String, Integer> reserved = new HashMap<>();
     private double budget;
 
-    Ledger(List<Lane> lanes, double budget) {
+    Limits(List<Lane> lanes, double budget) {
         var byPool = new HashMap<String, Account>();
         accounts = lanes.stream()
                 .map(lane -> byPool.computeIfAbsent(lane.pool().name(), name -> new Account(lane)))
