@@ -12,9 +12,10 @@ import sh.tenon.infra.connect.Target;
 
 @Command(
         name = "adopt",
-        description =
-                "Take over a pool's nodes from Karpenter, which must be stopped. No pod restarts. If it is cut short, run it again.",
+        description = "Take over a pool's nodes from Karpenter, which must be stopped.",
         footer = {
+            "",
+            "No pod restarts. If it is cut short, run it again.",
             "",
             "Examples:",
             "  kubectl -n kube-system scale deployment karpenter --replicas 0",

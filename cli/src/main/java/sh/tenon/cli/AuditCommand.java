@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -81,7 +82,7 @@ final class AuditCommand extends Subcommand {
             split = ",",
             completionCandidates = Kinds.class,
             description = "Any of: ${COMPLETION-CANDIDATES}.")
-    List<String> kinds = new ArrayList<>();
+    List<AuditRecord.Kind> kinds = new ArrayList<>();
 
     @Option(names = "--follow", description = "Keep printing new records. JSON is then a record a line.")
     boolean follow;
@@ -214,7 +215,7 @@ final class AuditCommand extends Subcommand {
                 .instance(instance)
                 .workload(namespaced(workload))
                 .pod(namespaced(pod))
-                .kinds(kinds.stream().map(this::kind).collect(Collectors.toSet()))
+                .kinds(Set.copyOf(kinds))
                 .build();
     }
 
@@ -222,14 +223,6 @@ final class AuditCommand extends Subcommand {
         return Moments.parse(text, now, end)
                 .orElseThrow(() -> wrongUsage(
                         "%s is '%s'; write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30:00Z".formatted(flag, text)));
-    }
-
-    private AuditRecord.Kind kind(String label) {
-        return Stream.of(AuditRecord.Kind.values())
-                .filter(kind -> kind.label().equalsIgnoreCase(label))
-                .findFirst()
-                .orElseThrow(() -> wrongUsage(
-                        "'%s' is no kind of record; use %s".formatted(label, String.join(", ", new Kinds()))));
     }
 
     private static @Nullable String namespaced(@Nullable String name) {

@@ -2,8 +2,6 @@ package sh.tenon.cli;
 
 import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -26,6 +24,8 @@ final class ClaimsCommand extends Subcommand {
 
     @Mixin
     final Output output = Output.table();
+
+    record Result(List<Row> claims) {}
 
     /** What is offered of a claim. The stored item holds more, and may change. */
     record Row(
@@ -68,7 +68,7 @@ final class ClaimsCommand extends Subcommand {
                     .map(Row::of)
                     .toList();
             if (output.json()) {
-                terminal().json(Map.of("claims", rows));
+                terminal().json(new Result(rows));
             } else if (rows.isEmpty()) {
                 terminal().note("No claims in " + (pool == null ? "cluster " + target.name() : "pool " + pool) + ".");
             } else {
@@ -92,7 +92,7 @@ final class ClaimsCommand extends Subcommand {
                         row.zone(),
                         row.capacityType(),
                         row.phase(),
-                        String.format(Locale.ROOT, "%.4f", row.hourlyCost()),
+                        row.hourlyCost(),
                         standing.age(row.createdAt()),
                         row.note()));
                 table.print(terminal());

@@ -75,19 +75,56 @@ final class ClusterOptions {
 
     /** @param argument the cluster, for commands that take it as an argument */
     Target open(@Nullable String argument) {
-        AwsClients aws = aws();
+        if ("".equals(cluster)) throw wrongUsage("--cluster needs a name");
+        return target(named(argument));
+    }
+
+    /** For a command that removes things, and so must not guess. */
+    Target openNamed(@Nullable String argument) {
+        if (named(argument).isEmpty()) throw wrongUsage("name the cluster, as in `tenon disconnect prod`");
+        return open(argument);
+    }
+
+    /** For a command on which a bare {@code --cluster} asks for the usual one. */
+    Target openNamedOrUsual() {
+        return target(named(null));
+    }
+
+    private Target target(Optional<String> named) {
         var kubeconfig = Kubeconfig.read(terminal().environment(), context);
+        // A context speaks for the cluster if it was asked for, or if nothing else does.
+        Optional<Kubeconfig.EksCluster> ofContext =
+                kubeconfig.eksCluster().filter(found -> context != null || named.isEmpty());
+        AwsClients aws = aws();
         Optional<String> stackName =
                 Optional.ofNullable(stack).or(() -> terminal().variable("TENON_STACK"));
-        String name = named(argument).or(kubeconfig::eksCluster).orElseGet(() -> onlyConnected(aws, stackName));
+        String name = named.or(() -> ofContext.map(Kubeconfig.EksCluster::name))
+                .orElseGet(() -> onlyConnected(aws, stackName));
         if (!CLUSTER_NAME.matcher(name).matches()) throw wrongUsage("'" + name + "' is not the name of an EKS cluster");
+        ofContext.ifPresent(eks -> {
+            requireSame("cluster", eks.name(), name);
+            requireSame("region", eks.region(), aws.region());
+        });
         TenonStack found = TenonStack.find(
                 aws,
                 stackName
                         .or(() -> new Registrations(aws).find(name).map(Registration::stack))
                         .orElse("tenon"));
+        ofContext
+                .map(Kubeconfig.EksCluster::account)
+                .ifPresent(account -> requireSame(
+                        "account", account, found.output("ReconcilerRoleArn").split(":")[4]));
         InstantSource clock = InstantSource.system();
         return new Target(aws, found, name, api(aws, name, kubeconfig, clock), clock);
+    }
+
+    /** Many regions and accounts have a cluster named prod, and most commands never call its API server to find out. */
+    private static void requireSame(String what, String ofContext, String reached) {
+        if (!ofContext.equals(reached)) {
+            throw new Failure(
+                    "kubectl's context is for %1$s %2$s, and this command would act on %1$s %3$s; choose with --cluster, --region, --profile or --context"
+                            .formatted(what, ofContext, reached));
+        }
     }
 
     private Optional<String> named(@Nullable String argument) {

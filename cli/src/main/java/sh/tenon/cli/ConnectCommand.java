@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -15,24 +15,26 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import sh.tenon.core.Words;
 import sh.tenon.core.state.Controls;
 import sh.tenon.infra.connect.Connector;
 import sh.tenon.infra.connect.Installed;
 import sh.tenon.infra.connect.Rbac;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.connect.Webhook;
-import sh.tenon.infra.kubernetes.KubeApi;
-import sh.tenon.infra.manifest.Yaml;
 import sh.tenon.infra.stack.StackResources;
+import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.json.JsonMapper;
 
 @Command(
         name = "connect",
-        description =
-                "Connect a cluster to a stack. Run it again to repair or upgrade; what you leave out stays as it is.",
+        description = "Connect a cluster to a stack, or bring its set-up up to date.",
         sortOptions = false,
+        abbreviateSynopsis = true,
         footer = {
+            "",
+            "Settings that you leave out keep their values, except --no-webhook.",
             "",
             "Examples:",
             "  tenon connect prod                          in observe mode if Karpenter is running, else active",
@@ -102,21 +104,22 @@ final class ConnectCommand extends Subcommand {
     @Option(
             names = "--steering",
             negatable = true,
-            description = "Nominate pods to the nodes bought for them. On at first.")
+            description = "Nominate pods to the nodes bought for them. On for a new cluster.")
     @Nullable
     Boolean steering;
 
     @Option(
             names = "--allow-surge",
             negatable = true,
-            description = "Let Tenon restart single-replica Deployments that ask for it. Off at first.")
+            description = "Let Tenon restart single-replica Deployments that ask for it. Off for a new cluster.")
     @Nullable
     Boolean surge;
 
     @Option(
             names = "--webhook",
             negatable = true,
-            description = "Without it pods wait up to a minute longer. On at every run, except with --print.")
+            description =
+                    "Install the webhook, without which pods wait up to a minute longer. Default: on, but off with --print.")
     @Nullable
     Boolean webhook;
 
@@ -184,18 +187,12 @@ final class ConnectCommand extends Subcommand {
             }
             terminal().warn("the webhook's URL holds a secret; keep this output as you keep a Secret");
         }
-        if (output.json()) {
-            ObjectNode list = KubeApi.object().put("apiVersion", "v1").put("kind", "List");
-            list.putArray("items").addAll(objects);
-            terminal().json(list);
-        } else {
-            terminal().out().print(Yaml.write(objects));
-        }
+        terminal().objects(objects, output.json());
     }
 
     private Map<String, String> parameters() {
         var parameters = new TreeMap<String, String>();
-        if (mode != null) parameters.put(Connector.MODE, mode.name().toLowerCase(Locale.ROOT));
+        if (mode != null) parameters.put(Connector.MODE, Words.label(mode));
         if (maxHourlyCost != null) {
             if (!maxHourlyCost.matches("none|\\d{1,9}(\\.\\d{1,6})?"))
                 throw wrongUsage(
@@ -215,13 +212,15 @@ final class ConnectCommand extends Subcommand {
     /** Without its white space, because a parameter holds only 4,096 bytes. */
     private static String policy(Path file) {
         try {
-            JsonNode policy = tools.jackson.databind.json.JsonMapper.shared()
-                    .readTree(Files.readString(file).replaceFirst("^\uFEFF", ""));
+            JsonNode policy =
+                    JsonMapper.shared().readTree(Files.readString(file).replaceFirst("^\uFEFF", ""));
             if (!policy.has("Statement")) throw new Failure(file + " is not a policy document: it has no Statement");
             return policy.toString();
+        } catch (NoSuchFileException e) {
+            throw new Failure(file + ": no such file", e);
         } catch (IOException e) {
             throw new Failure(file + " cannot be read as UTF-8 text", e);
-        } catch (tools.jackson.core.JacksonException e) {
+        } catch (JacksonException e) {
             throw new Failure(file + " is not JSON: " + e.getOriginalMessage(), e);
         }
     }

@@ -3,9 +3,6 @@ package sh.tenon.cli;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import sh.tenon.infra.manifest.Conversion;
-import sh.tenon.infra.manifest.Yaml;
-import tools.jackson.databind.node.JsonNodeFactory;
-import tools.jackson.databind.node.ObjectNode;
 
 @Command(
         name = "convert",
@@ -30,16 +27,7 @@ final class ConvertCommand extends Subcommand {
         Conversion.Result result = Conversion.of(files.sources(), terminal().in());
         FileOption.report(result.findings(), terminal());
         if (result.objects().isEmpty()) terminal().warn("the files hold no pool or class");
-        if (output.json()) {
-            ObjectNode list = JsonNodeFactory.instance
-                    .objectNode()
-                    .put("apiVersion", "v1")
-                    .put("kind", "List");
-            list.putArray("items").addAll(result.objects());
-            terminal().json(list);
-        } else {
-            terminal().out().print(Yaml.write(result.objects()));
-        }
+        terminal().objects(result.objects(), output.json());
         return DONE;
     }
 }

@@ -31,7 +31,10 @@ import sh.tenon.infra.ec2.Purge;
 final class DisconnectCommand extends Subcommand {
     private static final Duration USUAL_DEADLINE = Duration.ofMinutes(15);
 
-    @Parameters(arity = "0..1", paramLabel = "CLUSTER", description = "The EKS cluster.")
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "CLUSTER",
+            description = "The EKS cluster. It is never taken from kubectl's context.")
     @Nullable
     String cluster;
 
@@ -64,12 +67,13 @@ final class DisconnectCommand extends Subcommand {
         if (drain && purge)
             throw wrongUsage("--drain is for a cluster that exists, and --purge for one that does not; give one");
         if (deadline != null && !drain) throw wrongUsage("--deadline needs --drain");
+        if (yes && !purge) throw wrongUsage("--yes needs --purge");
         Duration time = deadline == null
                 ? USUAL_DEADLINE
                 : GoDuration.parse(deadline)
                         .orElseThrow(() -> wrongUsage(
                                 "--deadline is '%s'; give a duration such as 90s or 10m".formatted(deadline)));
-        try (Target target = options.open(cluster)) {
+        try (Target target = options.openNamed(cluster)) {
             var disconnector = new Disconnector(target, terminal()::note);
             if (drain) disconnector.drain(time);
             boolean stays = purge && disconnector.purge(confirmed(target, disconnector.leftovers()));

@@ -12,13 +12,20 @@ import sh.tenon.infra.doctor.Doctor;
 
 @Command(
         name = "doctor",
-        description =
-                "Check the stack and a cluster, and give the fix for each failure. Exits 1 if a check fails or cannot be made.",
-        footer = {"", "Examples:", "  tenon doctor", "  tenon doctor --kubernetes-version 1.35     before an upgrade"})
+        description = "Check the stack and a cluster, and give the fix for each failure.",
+        footer = {
+            "",
+            "Exits with 1 if a check fails or cannot be made.",
+            "",
+            "Examples:",
+            "  tenon doctor",
+            "  tenon doctor --kubernetes-version 1.35     before an upgrade"
+        })
 final class DoctorCommand extends Subcommand {
     @Option(
             names = "--kubernetes-version",
             paramLabel = "VERSION",
+            converter = Values.KubernetesVersion.class,
             description = "Also check what an upgrade to this version would break.")
     @Nullable
     String version;
@@ -33,8 +40,6 @@ final class DoctorCommand extends Subcommand {
 
     @Override
     public Integer call() {
-        if (version != null && !version.matches("1\\.\\d{1,3}"))
-            throw wrongUsage("--kubernetes-version is '%s'; write it like 1.35".formatted(version));
         try (Target target = options.open()) {
             var results = new ArrayList<Doctor.Result>();
             new Doctor(target, result -> {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -14,6 +13,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.explain.Cause;
 import sh.tenon.core.explain.Explanation;
@@ -80,8 +80,7 @@ final class ExplainCommand extends Subcommand {
         String[] parts = (subject == Subject.NODE || name.contains("/") ? name : namespace + "/" + name).split("/", -1);
         if (parts.length != (subject == Subject.POD ? 2 : 1)
                 || !Stream.of(parts).allMatch(NAME.asMatchPredicate())) {
-            throw wrongUsage("'%s' is not the name of a %s"
-                    .formatted(name, subject.name().toLowerCase(Locale.ROOT)));
+            throw wrongUsage("'%s' is not the name of a %s".formatted(name, Words.label(subject)));
         }
         try (Target target = options.open()) {
             Standing standing = target.standing();

@@ -51,6 +51,9 @@ final class FileOption {
             throw new ParameterException(
                     requireNonNull(command).commandLine(), "give -f with a file, a directory, or - for standard input");
         }
+        if (files.contains(Path.of("")))
+            throw new ParameterException(
+                    requireNonNull(command).commandLine(), "-f has an empty name; is a variable unset?");
         return files.stream().map(Path::toString).toList();
     }
 

@@ -22,7 +22,10 @@ import sh.tenon.infra.kubernetes.KubeApi;
 record Kubeconfig(List<Config> files, String context) {
     /** How {@code aws eks update-kubeconfig} and eksctl name a cluster. */
     private static final Pattern EKS_NAME =
-            Pattern.compile("arn:[^:]+:eks:[^:]+:\\d+:cluster/(.+)|([^.]+)\\.[^.]+\\.eksctl\\.io");
+            Pattern.compile("arn:[^:]+:eks:([^:]+):(\\d+):cluster/(.+)|([^.]+)\\.([^.]+)\\.eksctl\\.io");
+
+    /** @param account null where the context does not say */
+    record EksCluster(String name, String region, @Nullable String account) {}
 
     /** @param context null for the current one, which need not exist */
     static Kubeconfig read(Map<String, String> environment, @Nullable String context) {
@@ -46,11 +49,13 @@ record Kubeconfig(List<Config> files, String context) {
     }
 
     /** The EKS cluster that the context names, if it names one. */
-    Optional<String> eksCluster() {
+    Optional<EksCluster> eksCluster() {
         return cluster()
                 .map(cluster -> EKS_NAME.matcher(cluster.getName()))
                 .filter(Matcher::matches)
-                .map(name -> requireNonNullElse(name.group(1), name.group(2)));
+                .map(name -> name.group(1) != null
+                        ? new EksCluster(name.group(3), name.group(1), name.group(2))
+                        : new EksCluster(name.group(4), name.group(5), null));
     }
 
     /** Whether the context leads to this API server, directly or through a tunnel. */

@@ -103,7 +103,7 @@ final class LabCommand extends Subcommand {
             }
             String instanceId = daemon(terminal()).interrupt(node, Interruption.valueOf(kind.toUpperCase(Locale.ROOT)));
             if (output.json()) {
-                terminal().json(new TreeMap<>(Map.of("node", node, "instanceId", instanceId, "kind", kind)));
+                terminal().json(new TreeMap<>(Map.of("node", node, "instance", instanceId, "kind", kind)));
             } else {
                 terminal().out().printf("Sent a %s notice for %s (%s).%n", kind, node, instanceId);
             }

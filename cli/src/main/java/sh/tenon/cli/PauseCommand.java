@@ -9,9 +9,14 @@ import sh.tenon.infra.connect.Target;
 
 @Command(
         name = "pause",
-        description =
-                "Stop launching, moving and replacing nodes. Interruptions and drains under way are still handled.",
-        footer = {"", "Example:", "  tenon pause --cluster prod"})
+        description = "Stop launching, moving and replacing nodes.",
+        footer = {
+            "",
+            "Interruptions and drains under way are still handled, and their pods get no new node.",
+            "",
+            "Example:",
+            "  tenon pause --cluster prod"
+        })
 final class PauseCommand extends Subcommand {
     @Mixin
     final ClusterOptions options = new ClusterOptions();

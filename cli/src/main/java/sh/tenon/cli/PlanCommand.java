@@ -1,19 +1,15 @@
 package sh.tenon.cli;
 
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.launch.Provisioning;
 import sh.tenon.core.pass.Preview;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.port.Connection;
-import sh.tenon.infra.catalog.CatalogFile;
 import sh.tenon.infra.catalog.StoredCatalog;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.dynamo.DynamoCatalogStorage;
@@ -36,12 +32,8 @@ final class PlanCommand extends Subcommand {
     @Mixin
     final FileOption files = new FileOption();
 
-    @Option(
-            names = "--catalog",
-            paramLabel = "FILE",
-            description = "Instance types and prices. Default: those of us-east-1, bundled.")
-    @Nullable
-    Path catalogFile;
+    @Mixin
+    final CatalogOption catalogFile = new CatalogOption();
 
     @Mixin
     final ClusterOptions cluster = new ClusterOptions();
@@ -59,10 +51,10 @@ final class PlanCommand extends Subcommand {
     }
 
     private ProposalView live() {
-        if (catalogFile != null)
+        if (catalogFile.given())
             throw wrongUsage("--catalog is for offline plans; with --cluster the stack's own catalog is used");
         Manifests manifests = files.given() ? files.read(terminal()) : null;
-        try (Target target = cluster.open()) {
+        try (Target target = cluster.openNamedOrUsual()) {
             Connection connection = target.connection();
             Snapshot now = Preview.of(connection, target.clock().instant());
             if (!now.running())
@@ -86,7 +78,7 @@ final class PlanCommand extends Subcommand {
                     "--stack, --context, --profile and --region need --cluster; offline, the region is the catalog's");
         }
         Manifests manifests = files.read(terminal());
-        Catalog catalog = catalogFile == null ? CatalogFile.bundled() : CatalogFile.read(catalogFile);
+        Catalog catalog = catalogFile.read();
         if (manifests.definitions().pools().isEmpty())
             terminal().warn("the files hold no NodePool of Tenon's, so no node can be launched; add one with -f");
         for (String name : OfflineCluster.missingClasses(manifests.definitions())) {

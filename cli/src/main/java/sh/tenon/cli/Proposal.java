@@ -14,16 +14,12 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
-import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.disruption.StaticPools;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
-import sh.tenon.core.scheduling.Host;
 import sh.tenon.core.scheduling.Plan;
 import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.scheduling.Problem;
@@ -45,6 +41,9 @@ record Proposal(
         OptionalDouble lowerBound,
         long solveMillis) {
 
+    /** The most that a Kubernetes cluster is made for. */
+    private static final int MOST_NODES = 5_000;
+
     /** Puts {@code web-2} before {@code web-10}. */
     static final Comparator<Pod> BY_NAME = Comparator.comparing(Pod::workload)
             .thenComparingInt(pod -> pod.name().length())
@@ -54,8 +53,10 @@ record Proposal(
     static Proposal solve(Problem given, Consumer<String> warn) {
         Map<String, PlannedNode> fixed = staticNodes(given, warn);
         var hosts = new ArrayList<>(given.hosts());
-        fixed.forEach((name, node) -> hosts.add(host(name, node)));
-        Problem problem = given.withHosts(hosts);
+        fixed.forEach((name, node) -> hosts.add(node.asHost(name)));
+        double fixedCost =
+                fixed.values().stream().mapToDouble(PlannedNode::hourlyCost).sum();
+        Problem problem = given.withHosts(hosts).withHourlyBudget(Math.max(0, given.hourlyBudget() - fixedCost));
 
         long start = System.nanoTime();
         Plan plan = Scheduler.solve(problem);
@@ -88,8 +89,6 @@ record Proposal(
                 .forEach(warn);
         unschedulable.removeIf(entry -> Demand.isHeadroom(entry.pod()));
 
-        double fixedCost =
-                fixed.values().stream().mapToDouble(PlannedNode::hourlyCost).sum();
         Plan firstFit = Scheduler.firstFit(problem);
         return new Proposal(
                 nodes,
@@ -104,6 +103,12 @@ record Proposal(
                                 .map(bound -> fixedCost + bound)
                                 .findAny(),
                 solveMillis);
+    }
+
+    static void requirePlannable(NodePool pool) {
+        if (requireNonNullElse(pool.replicas(), 0) > MOST_NODES)
+            throw new Failure("pool %s has %d replicas, and a cluster holds %d nodes at most"
+                    .formatted(pool.name(), pool.replicas(), MOST_NODES));
     }
 
     /** Without those that stand in for headroom. */
@@ -127,6 +132,7 @@ record Proposal(
         var nodes = new LinkedHashMap<String, PlannedNode>();
         for (Supply supply : problem.supplies()) {
             NodePool pool = supply.pool();
+            requirePlannable(pool);
             long wanted = Math.min(
                     requireNonNullElse(pool.replicas(), 0),
                     pool.limits().getOrDefault(Resources.NODES, Long.MAX_VALUE));
@@ -149,19 +155,5 @@ record Proposal(
         Resources requested =
                 node.requested().minus(Resources.sum(node.pods(), requests)).plus(Resources.sum(pods, requests));
         return new PlannedNode(node.pool(), node.choices(), node.pickedLabels(), pods, requested, node.hourlyCost());
-    }
-
-    private static Host host(String name, PlannedNode node) {
-        var labels = new TreeMap<>(node.first().nodeLabels(node.pool(), node.pickedLabels()));
-        labels.put(Keys.HOSTNAME, name);
-        NodeType type = node.first().type();
-        return new Host(
-                name,
-                labels,
-                node.pool().template().taints(),
-                type.allocatable(),
-                List.of(),
-                true,
-                Map.of(Storage.EBS_DRIVER, type.volumeLimit()));
     }
 }

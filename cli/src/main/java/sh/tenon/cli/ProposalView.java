@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.resource.Resources;
@@ -20,7 +21,6 @@ import tools.jackson.databind.node.ObjectNode;
 /** A proposal as a table, as JSON and as a page. */
 record ProposalView(Proposal proposal, boolean spotModelled) {
     private static final String MODELLED = "Spot prices are modelled from on-demand prices; they are not EC2's.";
-    private static final int HOURS_A_MONTH = 730;
     private static final int MOST_WORKLOADS = 3;
 
     ObjectNode json() {
@@ -73,10 +73,10 @@ record ProposalView(Proposal proposal, boolean spotModelled) {
                             node.first().type().name(),
                             node.first().offering().zone(),
                             node.first().offering().capacityType().label(),
-                            dollars(node.hourlyCost()),
+                            node.hourlyCost(),
                             Proposal.podsOf(node).size(),
-                            fill(node, Resources.CPU),
-                            fill(node, Resources.MEMORY),
+                            NodeFill.of(name, node).percent(Resources.CPU),
+                            NodeFill.of(name, node).percent(Resources.MEMORY),
                             workloads(node)));
             table.print(terminal);
             terminal.out().println();
@@ -113,7 +113,7 @@ record ProposalView(Proposal proposal, boolean spotModelled) {
                     count(proposal.nodes().size(), "node"),
                     count(pods, "pod"),
                     dollars(cost),
-                    cost * HOURS_A_MONTH));
+                    cost * Catalog.HOURS_A_MONTH));
             proposal.firstFitCost()
                     .ifPresent(other ->
                             lines.add("First fit, which packs without regard to price: " + beside(other, cost)));
@@ -136,12 +136,6 @@ record ProposalView(Proposal proposal, boolean spotModelled) {
                 + (cost > 0
                         ? String.format(Locale.ROOT, " (%+.1f%%).", Math.rint(1000 * (other / cost - 1)) / 10 + 0.0)
                         : ".");
-    }
-
-    private static String fill(PlannedNode node, String resource) {
-        return 100
-                        * node.requested().get(resource)
-                        / Math.max(1, node.first().type().allocatable().get(resource)) + "%";
     }
 
     private static String workloads(PlannedNode node) {

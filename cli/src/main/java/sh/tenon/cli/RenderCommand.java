@@ -1,15 +1,11 @@
 package sh.tenon.cli;
 
-import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -28,7 +24,6 @@ import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.core.scheduling.Choice;
 import sh.tenon.infra.aws.SdkJson;
-import sh.tenon.infra.catalog.CatalogFile;
 import sh.tenon.infra.ec2.TemplateRecipe;
 import sh.tenon.infra.userdata.ClusterAccess;
 import sh.tenon.infra.userdata.UserData;
@@ -36,17 +31,16 @@ import sh.tenon.infra.userdata.UserDataCheck;
 
 @Command(
         name = "render",
-        description =
-                "Prints the launch template that a pool's nodes would get, as EC2's CreateLaunchTemplate JSON. Works offline.",
+        description = "Print the launch template that a pool's nodes would get, offline.",
         footer = {
+            "",
+            "The result is the JSON of EC2's CreateLaunchTemplate.",
             "",
             "Examples:",
             "  tenon render -f pool.yaml --instance-type m5.large --kubernetes-version 1.34",
             "  tenon render ... | jq -r .LaunchTemplateData.UserData | base64 -d"
         })
 final class RenderCommand extends Subcommand {
-    private static final Pattern VERSION = Pattern.compile("v?(1\\.\\d{2})(\\.\\d+)?");
-
     @Mixin
     final FileOption files = new FileOption();
 
@@ -60,33 +54,27 @@ final class RenderCommand extends Subcommand {
             names = "--kubernetes-version",
             required = true,
             paramLabel = "VERSION",
+            converter = Values.KubernetesVersion.class,
             description = "The cluster's, such as 1.34.")
     String kubernetesVersion = "";
 
-    @Option(
-            names = "--catalog",
-            paramLabel = "FILE",
-            description = "Instance types to use in place of the bundled ones.")
-    @Nullable
-    Path catalogFile;
+    @Mixin
+    final CatalogOption catalogFile = new CatalogOption();
 
     @Override
     public Integer call() {
-        Matcher version = VERSION.matcher(kubernetesVersion);
-        if (!version.matches())
-            throw wrongUsage("--kubernetes-version is '%s'; write it like 1.34".formatted(kubernetesVersion));
         Definitions definitions = files.read(terminal()).definitions();
         NodePool pool = onlyPool(definitions);
         NodeClass spec = classOf(pool, definitions);
-        Catalog catalog = catalogFile == null ? CatalogFile.bundled() : CatalogFile.read(catalogFile);
-        ResolvedClass resolved = OfflineClass.resolve(spec, catalog, version.group(1));
+        Catalog catalog = catalogFile.read();
+        ResolvedClass resolved = OfflineClass.resolve(spec, catalog, kubernetesVersion);
         Optional<String> fault = resolved.fault().map(Condition::message).or(() -> UserDataCheck.fault(spec, pool));
         if (fault.isPresent()) throw new Failure("EC2NodeClass " + spec.name() + ": " + fault.get());
 
         NodeType type = resolved.typesFor(pool).stream()
                 .filter(candidate -> candidate.name().equals(instanceType))
                 .findFirst()
-                .orElseThrow(() -> new Failure(whyNot(spec, catalog, version.group(1))));
+                .orElseThrow(() -> new Failure(whyNot(spec, catalog, kubernetesVersion)));
         Choice choice = choice(pool, type.withImageId(imageReference(resolved, type)));
         var userData = new UserData(spec, ClusterAccess.placeholder(spec), null);
         Cloud.Boot boot = UserData.bootOf(pool, choice.offering().capacityType());

@@ -8,6 +8,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.infra.catalog.CatalogFile;
+import sh.tenon.infra.manifest.Manifests;
 import sh.tenon.lab.report.Report;
 import sh.tenon.lab.sim.story.FaultyDay;
 import sh.tenon.lab.sim.story.FileSetting;
@@ -51,8 +52,7 @@ final class SimulateCommand extends Subcommand {
             story = FaultyDay.run(seed);
         } else {
             Catalog catalog = CatalogFile.bundled();
-            FileSetting read =
-                    files.given() ? FileSetting.of(files.read(terminal()), catalog) : FileSetting.example(catalog);
+            FileSetting read = files.given() ? FileSetting.of(manifests(), catalog) : FileSetting.example(catalog);
             if (read.setting().pods() > MOST_PODS) {
                 throw new Failure("the files have %d pods, and simulate takes %d at most; tenon plan takes more"
                         .formatted(read.setting().pods(), MOST_PODS));
@@ -61,6 +61,12 @@ final class SimulateCommand extends Subcommand {
             story = faults ? FaultyDay.run(read.setting(), seed) : OrdinaryDay.run(read.setting(), seed);
         }
         return tell(story, notes, output.format(), terminal());
+    }
+
+    private Manifests manifests() {
+        Manifests manifests = files.read(terminal());
+        manifests.definitions().pools().forEach(Proposal::requirePlannable);
+        return manifests;
     }
 
     /** Prints the story, and returns the exit code. */

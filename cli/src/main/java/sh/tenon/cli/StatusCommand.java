@@ -1,6 +1,5 @@
 package sh.tenon.cli;
 
-import java.util.Locale;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -14,8 +13,7 @@ import sh.tenon.infra.connect.Target;
 
 @Command(
         name = "status",
-        description =
-                "Show a cluster's pools, limits, cost, work in flight and last pass. It reads only the stack's table.",
+        description = "Show a cluster's pools, limits, cost, work in flight and last pass.",
         footer = {"", "Examples:", "  tenon status", "  tenon status --cluster prod -o json"})
 final class StatusCommand extends Subcommand {
     private static final int MOST_CAUSES = 10;
@@ -90,7 +88,7 @@ final class StatusCommand extends Subcommand {
                     pool.nodes(),
                     pool.used().getOrDefault(Resources.CPU, "0"),
                     gibibytes(pool),
-                    String.format(Locale.ROOT, "%.4f", pool.hourlyCost()),
+                    pool.hourlyCost(),
                     pool.limits().entrySet().stream()
                             .map(limit -> limit.getKey() + "=" + limit.getValue())
                             .collect(Collectors.joining(",")));

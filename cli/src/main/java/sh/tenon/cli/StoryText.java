@@ -100,8 +100,8 @@ record StoryText(Terminal terminal) {
     }
 
     private void nodes(List<NodeFill> nodes) {
-        var table = new Table("NODE", "TYPE", "ZONE", "CAPACITY", "COST", "PODS", "CPU", "MEMORY")
-                .alignRight("COST", "PODS", "CPU", "MEMORY");
+        var table = new Table("NODE", "TYPE", "ZONE", "CAPACITY", "USD/H", "PODS", "CPU", "MEMORY")
+                .alignRight("USD/H", "PODS", "CPU", "MEMORY");
         nodes.stream()
                 .limit(MOST_LINES)
                 .forEach(node -> table.row(
@@ -109,19 +109,13 @@ record StoryText(Terminal terminal) {
                         node.instanceType(),
                         node.zone(),
                         node.capacityType(),
-                        Words.hourly(node.hourlyCost()),
+                        node.hourlyCost(),
                         node.pods().size(),
-                        fill(node, Resources.CPU),
-                        fill(node, Resources.MEMORY)));
+                        node.percent(Resources.CPU),
+                        node.percent(Resources.MEMORY)));
         terminal.out().println();
         table.print(terminal);
         if (nodes.size() > MOST_LINES) say("and " + Words.count(nodes.size() - MOST_LINES, "more node"));
-    }
-
-    private static String fill(NodeFill node, String resource) {
-        return Math.round(100.0
-                        * node.requested().get(resource)
-                        / Math.max(1, node.allocatable().get(resource))) + "%";
     }
 
     private static String clock(Instant at) {

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -25,13 +26,16 @@ final class Table {
         return this;
     }
 
-    /** A null or empty cell shows as a dash, so that every row splits into the same fields. */
+    /** A null or empty cell shows as a dash, so that every row splits into the same fields. A double is dollars. */
     Table row(@Nullable Object... cells) {
         if (cells.length != headings.size()) {
             throw new IllegalArgumentException("%d cells for the columns %s".formatted(cells.length, headings));
         }
         rows.add(Arrays.stream(cells)
-                .map(cell -> Terminal.printable(Objects.toString(cell, "")).replace('\n', ' '))
+                .map(cell -> cell instanceof Double dollars
+                        ? String.format(Locale.ROOT, "%.4f", dollars)
+                        : Objects.toString(cell, ""))
+                .map(text -> Terminal.printable(text).replace('\n', ' '))
                 .map(text -> text.isEmpty() ? "-" : text)
                 .toList());
         return this;

@@ -15,6 +15,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Controls;
 
 /** The entry point. Exit code 0 means done, 1 that the input is invalid or a check failed, and 2 wrong usage. */
 @Command(
@@ -73,7 +75,10 @@ public final class Tenon {
     public static int run(Terminal terminal, String... args) {
         var tenon = new Tenon(terminal);
         try {
-            return tenon.commandLine().execute(args);
+            int code = tenon.commandLine().execute(args);
+            return code == Subcommand.DONE && terminal.out().checkError()
+                    ? tenon.failed(new Failure("the result was cut short: standard output is full or closed"))
+                    : code;
         } catch (OutOfMemoryError e) {
             return tenon.failed(new Failure("out of memory; give Java more, as with JDK_JAVA_OPTIONS=-Xmx8g", e));
         } finally {
@@ -87,14 +92,17 @@ public final class Tenon {
     }
 
     private CommandLine commandLine() {
-        return new CommandLine(this)
-                .setOut(terminal.out())
+        var commands = new CommandLine(this);
+        Values.readByLabel(commands, AuditRecord.Kind.class);
+        Values.readByLabel(commands, Controls.Mode.class);
+        Values.readByLabel(commands, ExplainCommand.Subject.class);
+        Values.readByLabel(commands, CompletionCommand.Shell.class);
+        return commands.setOut(terminal.out())
                 .setErr(terminal.err())
                 .setColorScheme(Help.defaultColorScheme(terminal.colour() ? Help.Ansi.ON : Help.Ansi.OFF))
                 .setUsageHelpWidth(110)
                 .setUsageHelpLongOptionsMaxWidth(32)
                 .setExpandAtFiles(false)
-                .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler((problem, args) -> misused(problem, args.length == 0))
                 .setExecutionExceptionHandler((problem, command, parsed) -> failed(problem));
     }

@@ -8,14 +8,18 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Help.Ansi;
+import sh.tenon.infra.manifest.Yaml;
 import tools.jackson.core.util.DefaultIndenter;
 import tools.jackson.core.util.DefaultPrettyPrinter;
 import tools.jackson.core.util.Separators;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * All that a command sees of its process.
@@ -73,6 +77,20 @@ public record Terminal(
         var printer =
                 new DefaultPrettyPrinter(separators).withArrayIndenter(indenter).withObjectIndenter(indenter);
         out.println(JsonMapper.shared().writer().with(printer).writeValueAsString(value));
+    }
+
+    /** Prints Kubernetes objects as the result: YAML documents, or one {@code List} in JSON. */
+    void objects(List<ObjectNode> objects, boolean asJson) {
+        if (asJson) {
+            ObjectNode list = JsonNodeFactory.instance
+                    .objectNode()
+                    .put("apiVersion", "v1")
+                    .put("kind", "List");
+            list.putArray("items").addAll(objects);
+            json(list);
+        } else {
+            out.print(Yaml.write(objects));
+        }
     }
 
     /** A line of progress or advice, which is no part of the result. */

@@ -63,7 +63,11 @@ class OperatingCommandsTest {
             explain pod a/b/c                     | not the name of a pod
             explain node ../secrets               | not the name of a node
             adopt a/b                             | not the name of a pool
-            doctor --kubernetes-version next      | like 1.35
+            doctor --kubernetes-version next      | like 1.34
+            connect --mode sleepy                 | not one of active, observe
+            disconnect --drain                    | name the cluster
+            disconnect --yes                      | needs --purge
+            status --cluster --region x           | needs a name
             status --cluster a/b --region x       | not the name of an EKS cluster
             """)
     void refusesWrongUsageWithTheRemedy(String arguments, String says) {
@@ -105,7 +109,7 @@ class OperatingCommandsTest {
         Map<String, String> environment =
                 Map.of("KUBECONFIG", folder.resolve("absent") + java.io.File.pathSeparator + file);
         var kubeconfig = Kubeconfig.read(environment, null);
-        assertThat(kubeconfig.eksCluster()).contains("prod");
+        assertThat(kubeconfig.eksCluster()).contains(new Kubeconfig.EksCluster("prod", "eu-west-1", "111122223333"));
         assertThat(kubeconfig.reaches(new KubeApi.Endpoint("https://prod.example", "Q0E=")))
                 .isTrue();
         assertThat(kubeconfig.reaches(new KubeApi.Endpoint("https://test.example", "b3RoZXI=")))

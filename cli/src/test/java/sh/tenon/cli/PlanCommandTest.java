@@ -6,6 +6,7 @@ import static sh.tenon.cli.ManifestText.CLASS;
 import static sh.tenon.cli.ManifestText.deployment;
 import static sh.tenon.cli.ManifestText.pool;
 
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,7 +46,7 @@ class PlanCommandTest {
     void showsATableWithTheCostBesideItsYardsticks() {
         assertThat(plan(ON_DEMAND + deployment("web", 3, "1") + deployment("db", 2, "80"), "table")
                         .out())
-                .containsPattern("default-1 +m5.xlarge +us-east-1. +on-demand +0.1942 +3 +76% +0% +shop/web x3")
+                .containsPattern("default-1 +m5.xlarge +us-east-1. +on-demand +0.1942 +3 +77% +0% +shop/web x3")
                 .containsPattern("shop/db +2 +.*80")
                 .contains("1 node for 3 pods: $0.1942 an hour, $141.76 a month", "First fit", "Lower bound")
                 .doesNotContain("modelled");
@@ -61,6 +62,25 @@ class PlanCommandTest {
         assertThat(plan(CLASS + pool("spot") + deployment("web", 1, "1"), format)
                         .out())
                 .contains(words);
+    }
+
+    @Test
+    void refusesAStaticPoolLargerThanAnyCluster() {
+        for (String command : List.of("plan", "simulate")) {
+            assertThat(Run.withInput(ON_DEMAND + "  replicas: 2000000000\n", command, "-f", "-")
+                            .exits(1)
+                            .err())
+                    .contains("2000000000 replicas");
+        }
+    }
+
+    @Test
+    void reservationsTooLargeToAddUpLeaveNoRoom() {
+        String greedy = CLASS + "  kubelet: {kubeReserved: {memory: 7Ei}, systemReserved: {memory: 7Ei}}\n";
+        assertThat(plan(greedy + pool("on-demand") + deployment("web", 1, "1"), "json")
+                        .json()
+                        .path("nodes"))
+                .isEmpty();
     }
 
     @Test

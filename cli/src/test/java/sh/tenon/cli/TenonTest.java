@@ -2,9 +2,11 @@ package sh.tenon.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.io.Writer;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -34,6 +36,17 @@ class TenonTest {
         assertThat(Run.tenon("completion", "--help").exits(0).out())
                 .contains("One of text, json")
                 .doesNotContain("\u001b");
+    }
+
+    @Test
+    void failsWhenTheResultCannotBeWritten() throws IOException {
+        Writer closed = Writer.nullWriter();
+        closed.close();
+        var err = new StringWriter();
+        var terminal = new Terminal(
+                InputStream.nullInputStream(), new PrintWriter(closed), new PrintWriter(err), Map.of(), false);
+        assertThat(Tenon.run(terminal, "completion")).isEqualTo(1);
+        assertThat(err.toString()).contains("cut short");
     }
 
     @Test
