@@ -102,6 +102,15 @@
   </dependencies>
 
   <build>
+    <!-- src/test at the top holds what the property tests of all modules share. -->
+    <testResources>
+      <testResource>
+        <directory>src/test/resources</directory>
+      </testResource>
+      <testResource>
+        <directory>${maven.multiModuleProjectDirectory}/src/test/resources</directory>
+      </testResource>
+    </testResources>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -132,6 +141,17 @@
               </path>
             </annotationProcessorPaths>
           </configuration>
+          <executions>
+            <execution>
+              <id>default-testCompile</id>
+              <configuration>
+                <compileSourceRoots>
+                  <root>${project.basedir}/src/test/java</root>
+                  <root>${maven.multiModuleProjectDirectory}/src/test/java</root>
+                </compileSourceRoots>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>

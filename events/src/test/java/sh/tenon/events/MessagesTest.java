@@ -3,7 +3,6 @@ package sh.tenon.events;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -12,13 +11,18 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
+import java.util.Objects;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.Provide;
+import org.assertj.core.api.Assertions;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import sh.tenon.fuzz.Damage;
 
 class MessagesTest {
     private static final String INSTANCE = "i-0123456789abcdef0";
@@ -115,33 +119,37 @@ class MessagesTest {
     }
 
     @Property(tries = 3000)
-    void damagedInputIsReadOrRefusedAndNeverCrashes(@ForAll @IntRange(max = 7) int which, @ForAll long seed) {
-        var random = new Random(seed);
-        String name = List.of(
-                        "router-spot",
-                        "router-rebalance",
-                        "router-state-change",
-                        "router-reservation",
-                        "router-health",
-                        "router-tick",
-                        "reconciler-pass",
-                        "webhook-failed-scheduling")
-                .get(which);
-        boolean webhook = name.startsWith("webhook");
-        String whole = webhook
-                ? new String(WebhookCall.parse(sample(name)).orElseThrow().body(), UTF_8)
-                : body(name);
-        List<String> parts = new ArrayList<>(List.of(whole.split("(?<=[:,{\\[])|(?=[,}\\]])")));
-        List<String> junk =
-                List.of("null", "[]", "{}", "1e999", "-1", "true", "\"\"", "\"\\ud800\"", "[".repeat(2000), "");
-        parts.set(random.nextInt(parts.size()), junk.get(random.nextInt(junk.size())));
-        String damaged = String.join("", parts);
+    void damagedInputIsReadOrRefusedAndNeverCrashes(@ForAll("damaged") String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        assertThat(Stream.<ThrowingCallable>of(
+                                () -> Messages.parse(text),
+                                () -> AdmissionReview.parse(bytes).allowed(),
+                                () -> Delivery.batch(bytes).forEach(Delivery::message),
+                                () -> WebhookCall.parse(bytes).ifPresent(call -> AdmissionReview.parse(call.body())))
+                        .map(Assertions::catchThrowable)
+                        .filter(Objects::nonNull))
+                .allMatch(MalformedEvent.class::isInstance);
+    }
 
-        Throwable thrown = catchThrowable(() -> {
-            if (webhook) AdmissionReview.parse(damaged.getBytes(UTF_8));
-            else Messages.parse(damaged);
-        });
-
-        if (thrown != null) assertThat(thrown).isInstanceOf(MalformedEvent.class);
+    /** What Lambda hands over, and what is inside it. */
+    @Provide
+    Arbitrary<String> damaged() {
+        var samples = new ArrayList<String>();
+        for (String name : List.of(
+                "router-spot",
+                "router-rebalance",
+                "router-state-change",
+                "router-reservation",
+                "router-health",
+                "router-tick",
+                "reconciler-pass")) {
+            samples.addAll(List.of(new String(sample(name), UTF_8), body(name)));
+        }
+        byte[] call = sample("webhook-failed-scheduling");
+        samples.add(new String(call, UTF_8));
+        samples.add(new String(WebhookCall.parse(call).orElseThrow().body(), UTF_8));
+        samples.add(Messages.write(new Message.Drain("lab", "default-x7k2p")));
+        samples.add(Messages.write(new InstanceNotice(InstanceNotice.Kind.IMPAIRED, INSTANCE, SENT, 3)));
+        return Damage.toText(samples);
     }
 }
