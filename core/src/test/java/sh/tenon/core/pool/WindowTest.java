@@ -6,6 +6,11 @@ import java.time.DayOfWeek;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
 import java.util.stream.IntStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
@@ -36,6 +41,9 @@ class WindowTest {
             0 0 * * */2     | 2026-01-04T05:00:00Z | true
             0 0 * * */2     | 2026-01-05T05:00:00Z | false
             0 0 * * */2     | 2026-01-06T05:00:00Z | true
+            0 0 * * mon/2   | 2026-01-04T05:00:00Z | false
+            0 0 * * mon/2   | 2026-01-07T05:00:00Z | true
+            0 0 *,15 * mon  | 2026-01-14T01:00:00Z | false
             0 0 15 * mon    | 2026-01-05T01:00:00Z | true
             0 0 15 * mon    | 2026-01-15T01:00:00Z | true
             0 0 15 * mon    | 2026-01-14T01:00:00Z | false
@@ -69,7 +77,7 @@ class WindowTest {
         assertThat(new Window(schedule, Duration.ofHours(1)).problem()).isPresent();
     }
 
-    @Property(tries = 200, seed = "1")
+    @Property(tries = 200)
     void agreesWithLookingBackMinuteByMinute(
             @ForAll @IntRange(max = 59) int minute,
             @ForAll @IntRange(max = 23) int hour,
@@ -85,10 +93,57 @@ class WindowTest {
         assertThat(window.openAt(now)).isEqualTo(fired);
     }
 
-    @Property(seed = "1")
+    @Property
     void neverThrowsForAScheduleThatItAccepts(@ForAll("schedules") String schedule) {
         var window = new Window(schedule, Duration.ZERO);
         if (window.problem().isEmpty()) assertThat(window.openAt(A_MONDAY)).isFalse();
+    }
+
+    /** Karpenter's reading: the two kinds of day are alternatives, unless one of them is a plain star. */
+    @Property
+    void agreesWithLookingBackForAnyListsRangesAndSteps(@ForAll long seed) {
+        var random = new Random(seed);
+        Field minute = Field.any(0, 59, random);
+        Field hour = Field.any(0, 23, random);
+        Field date = Field.any(1, 31, random);
+        Field month = Field.any(1, 12, random);
+        Field weekday = Field.any(0, 6, random);
+        Instant now = A_MONDAY.plusSeconds(random.nextInt(100_000_000));
+        int minutesOpen = 1 + random.nextInt(random.nextBoolean() ? 90 : 6000);
+        boolean fired = IntStream.range(0, minutesOpen)
+                .mapToObj(back -> now.atZone(ZoneOffset.UTC).minusMinutes(back))
+                .anyMatch(time -> {
+                    boolean onDate = date.values().contains(time.getDayOfMonth());
+                    boolean onWeekday =
+                            weekday.values().contains(time.getDayOfWeek().getValue() % 7);
+                    return minute.values().contains(time.getMinute())
+                            && hour.values().contains(time.getHour())
+                            && month.values().contains(time.getMonthValue())
+                            && ((date.star() || weekday.star()) ? (onDate && onWeekday) : (onDate || onWeekday));
+                });
+
+        String schedule = String.join(" ", minute.text(), hour.text(), date.text(), month.text(), weekday.text());
+        assertThat(new Window(schedule, Duration.ofMinutes(minutesOpen)).openAt(now))
+                .as("%s for %d minutes, at %s", schedule, minutesOpen, now)
+                .isEqualTo(fired);
+    }
+
+    private record Field(String text, Set<Integer> values, boolean star) {
+        static Field any(int least, int most, Random random) {
+            var entries = new ArrayList<String>();
+            var values = new HashSet<Integer>();
+            do {
+                int from = random.nextInt(least, most + 1);
+                int to = random.nextInt(from, most + 1);
+                int step = random.nextInt(3) == 0 ? random.nextInt(1, most + 1) : 0;
+                String range = List.of("*", "*", from + "-" + to, "" + from).get(random.nextInt(4));
+                if (range.equals("*")) from = least;
+                if (!range.contains("-")) to = range.equals("*") || step > 0 ? most : from;
+                for (int value = from; value <= to; value += Math.max(1, step)) values.add(value);
+                entries.add(step == 0 ? range : range + "/" + step);
+            } while (random.nextInt(5) == 0);
+            return new Field(String.join(",", entries), values, entries.contains("*") || entries.contains("*/1"));
+        }
     }
 
     @Provide
