@@ -15,6 +15,7 @@ import picocli.CommandLine.Spec;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Registration;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.connect.TenonStack;
 import sh.tenon.infra.kubernetes.EksToken;
@@ -153,7 +154,7 @@ final class ClusterOptions {
     private KubeApi api(AwsClients aws, String name, Kubeconfig kubeconfig, InstantSource clock) {
         var token = new EksToken(name, Region.of(aws.region()), aws.credentials(), clock);
         return KubeApi.signingIn(() -> {
-            KubeApi.Endpoint endpoint = Target.describe(aws, name)
+            KubeApi.Endpoint endpoint = Lookups.cluster(aws, name)
                     .filter(found -> found.endpoint() != null)
                     .map(found -> new KubeApi.Endpoint(
                             found.endpoint(), found.certificateAuthority().data()))

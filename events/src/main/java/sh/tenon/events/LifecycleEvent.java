@@ -26,7 +26,7 @@ public record LifecycleEvent(
         int pods,
         double hourlyCostChange) {
     public static final String SOURCE = "sh.tenon";
-    /** So that ten events always fit in one request. */
+    /** So that an event always fits in a request. */
     private static final int LONGEST_LIST = 50;
 
     private static final int LONGEST_SUMMARY = 2000;

@@ -8,6 +8,7 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.Ec2Tags;
 import sh.tenon.infra.connect.Declined;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.kubernetes.KubeApi;
@@ -41,21 +42,16 @@ record Desk(Target target, String pool) {
     Map<String, Map<String, String>> instances() {
         return target.instances(Map.of(Keys.NODE_POOL, pool)).stream()
                 .collect(Collectors.toMap(
-                        instance -> instance.instanceId(),
-                        instance -> instance.tags().stream().collect(Collectors.toMap(Tag::key, Tag::value)),
-                        (a, b) -> a));
+                        instance -> instance.instanceId(), instance -> Ec2Tags.fromEc2(instance.tags()), (a, b) -> a));
     }
 
     void tag(String instanceId, Map<String, String> tags) {
-        List<Tag> added = tags.entrySet().stream()
-                .map(tag ->
-                        Tag.builder().key(tag.getKey()).value(tag.getValue()).build())
-                .toList();
+
         AwsCalls.call(
                 "ec2:CreateTags",
                 () -> target.aws()
                         .ec2()
-                        .createTags(request -> request.resources(instanceId).tags(added)));
+                        .createTags(request -> request.resources(instanceId).tags(Ec2Tags.toEc2(tags))));
     }
 
     void untag(String instanceId, List<String> keys) {

@@ -17,8 +17,6 @@ import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.InstanceType;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsClients;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -44,7 +42,7 @@ public final class CatalogRefresh {
 
     /** @return the catalog as it is now stored */
     public Catalog run() {
-        JsonNode last = storage.load().flatMap(CatalogArchive::unpack).orElse(MissingNode.getInstance());
+        Optional<CatalogArchive> last = storage.load().flatMap(CatalogArchive::unpack);
         ObjectNode next = CatalogFile.JSON
                 .createObjectNode()
                 .put("Region", aws.region())
@@ -70,16 +68,10 @@ public final class CatalogRefresh {
         return catalog;
     }
 
-    private Map<String, Double> listPrices(JsonNode last, ObjectNode next) {
-        var prices = new HashMap<String, Double>();
-        for (JsonNode entry : last.path("InstanceTypes")) {
-            if (entry.path("Listed").asBoolean(false))
-                prices.put(
-                        entry.path("InstanceType").asString(),
-                        entry.path("OnDemandPrice").asDouble());
-        }
-        Instant listedAt = Instant.parse(last.path("ListedAt").asString(Instant.EPOCH.toString()));
-        if (listedAt.plus(LIST_PRICES_LAST).isBefore(clock.instant())) {
+    private Map<String, Double> listPrices(Optional<CatalogArchive> last, ObjectNode next) {
+        var prices = new HashMap<>(last.map(CatalogArchive::listPrices).orElse(Map.of()));
+        Instant listedAt = last.map(CatalogArchive::listedAt).orElse(Instant.EPOCH);
+        if (listedAt.isBefore(clock.instant().minus(LIST_PRICES_LAST))) {
             try {
                 prices.putAll(new PriceList(aws).onDemand());
                 listedAt = clock.instant();
@@ -139,7 +131,8 @@ public final class CatalogRefresh {
         }
     }
 
-    private Map<String, Map<String, Double>> spotPrices(Ec2Offers offers, JsonNode last, ObjectNode next) {
+    private Map<String, Map<String, Double>> spotPrices(
+            Ec2Offers offers, Optional<CatalogArchive> last, ObjectNode next) {
         String cause = "an empty spot price history";
         try {
             Map<String, Map<String, Double>> current = offers.spotPrices(clock.instant());
@@ -148,12 +141,10 @@ public final class CatalogRefresh {
             cause = String.valueOf(e.getMessage());
         }
         var kept = new HashMap<String, Map<String, Double>>();
-        for (JsonNode entry : last.path("InstanceTypes")) {
-            entry.path("SpotPrices")
-                    .forEachEntry((zone, price) -> kept.computeIfAbsent(
-                                    entry.path("InstanceType").asString(), type -> new TreeMap<>())
-                            .put(zone, price.asDouble()));
-        }
+        last.map(CatalogArchive::catalog)
+                .filter(catalog -> !catalog.spotModelled())
+                .ifPresent(catalog ->
+                        catalog.types().forEach(type -> kept.put(type.name(), new TreeMap<>(type.spotPrices()))));
         note(
                 next,
                 "Spot prices are %s, because of %s"

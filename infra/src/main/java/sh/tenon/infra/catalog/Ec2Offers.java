@@ -71,10 +71,9 @@ record Ec2Offers(AwsClients aws) {
                         .toList());
         var prices = new HashMap<String, Map<String, Double>>();
         for (SpotPrice quote : history) {
-            double price = Double.parseDouble(quote.spotPrice());
-            if (price > 0)
-                prices.computeIfAbsent(quote.instanceTypeAsString(), type -> new TreeMap<>())
-                        .put(quote.availabilityZone(), price);
+            InstanceTypeJson.quoted(quote.spotPrice())
+                    .ifPresent(price -> prices.computeIfAbsent(quote.instanceTypeAsString(), type -> new TreeMap<>())
+                            .put(quote.availabilityZone(), price));
         }
         return prices;
     }

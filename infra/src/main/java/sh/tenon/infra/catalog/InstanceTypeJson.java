@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -22,6 +23,7 @@ import tools.jackson.databind.JsonNode;
 /** Reads one entry of a catalog. Only what allocatable and price depend on is required. */
 final class InstanceTypeJson {
     private static final Pattern NAME = Pattern.compile("[a-z0-9-]+\\.[a-z0-9-]+");
+    private static final Pattern PRICE = Pattern.compile("\\d{1,9}(\\.\\d{1,20})?");
     private static final Map<String, Integer> BRANCH_INTERFACES = branchInterfaces();
 
     private final JsonNode entry;
@@ -34,6 +36,14 @@ final class InstanceTypeJson {
     static boolean canBeNode(JsonNode entry) {
         List<String> architectures = new InstanceTypeJson(entry).texts("/ProcessorInfo/SupportedArchitectures");
         return architectures.isEmpty() || architectures.contains("x86_64") || architectures.contains("arm64");
+    }
+
+    /** A price as AWS spells it; empty unless it is one that a catalog can hold. */
+    static Optional<Double> quoted(@Nullable String text) {
+        return Optional.ofNullable(text)
+                .filter(PRICE.asMatchPredicate())
+                .map(Double::valueOf)
+                .filter(price -> price > 0);
     }
 
     /** @throws IllegalArgumentException naming the field at fault */

@@ -6,9 +6,11 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.URI;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsClients;
 import software.amazon.awssdk.core.exception.SdkException;
@@ -19,6 +21,7 @@ import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.auth.aws.signer.AwsV4HttpSigner;
 import software.amazon.awssdk.http.auth.spi.signer.SignedRequest;
+import software.amazon.awssdk.retries.api.BackoffStrategy;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -27,6 +30,9 @@ import tools.jackson.databind.node.ObjectNode;
 /** Linux on-demand prices from the AWS Price List API. One signed call does not earn an SDK module. */
 record PriceList(AwsClients aws) {
     private static final String ACTION = "pricing:GetProducts";
+    private static final int ATTEMPTS = 3;
+    private static final BackoffStrategy PAUSE =
+            BackoffStrategy.exponentialDelayHalfJitter(Duration.ofMillis(200), Duration.ofSeconds(2));
 
     /** USD an hour, by type. Never empty, and never a part of the list. */
     Map<String, Double> onDemand() {
@@ -71,17 +77,29 @@ record PriceList(AwsClients aws) {
                 .put("Value", value));
         String token;
         do {
-            JsonNode page = post(query.toString());
+            JsonNode page = page(query.toString());
             for (JsonNode text : page.path("PriceList")) {
                 JsonNode product = CatalogFile.JSON.readTree(text.asString());
                 String type = product.at("/product/attributes/instanceType").asString("");
                 for (JsonNode price : product.at("/terms/OnDemand").findValues("USD")) {
-                    if (price.asDouble(0) > 0) prices.putIfAbsent(type, price.asDouble());
+                    InstanceTypeJson.quoted(price.asString("")).ifPresent(hourly -> prices.putIfAbsent(type, hourly));
                 }
             }
             token = page.path("NextToken").asString("");
             query.put("NextToken", token);
         } while (!token.isEmpty());
+    }
+
+    /** Any failure is tried again: the service throttles with a 400, and one lost page would lose the whole list. */
+    private JsonNode page(String body) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return post(body);
+            } catch (IOException e) {
+                if (attempt == ATTEMPTS) throw e;
+                LockSupport.parkNanos(PAUSE.computeDelay(attempt + 1).toNanos());
+            }
+        }
     }
 
     private JsonNode post(String body) throws IOException {

@@ -45,7 +45,7 @@ public final class StoredCatalog implements Supplier<Catalog> {
             byte[] bytes = storage.load().orElse(new byte[0]);
             if (current == null || !Arrays.equals(bytes, currentBytes)) {
                 current = CatalogArchive.unpack(bytes)
-                        .map(json -> CatalogFile.parse(json, "the stored catalog"))
+                        .map(CatalogArchive::catalog)
                         .orElseGet(this::bundledHere);
                 currentBytes = bytes;
             }

@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.Lookups;
 import software.amazon.awssdk.services.eks.model.AccessEntry;
 
 /** The access entries through which the functions and the nodes sign in to a cluster. */
@@ -79,13 +80,6 @@ public final class AccessEntries {
     }
 
     private Optional<AccessEntry> find(Wanted wanted) {
-        return AwsCalls.find(
-                "eks:DescribeAccessEntry",
-                () -> target.aws()
-                        .eks()
-                        .describeAccessEntry(
-                                request -> request.clusterName(target.name()).principalArn(wanted.roleArn()))
-                        .accessEntry(),
-                "ResourceNotFoundException");
+        return Lookups.accessEntry(target.aws(), target.name(), wanted.roleArn());
     }
 }

@@ -9,6 +9,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.Registration;
+import sh.tenon.infra.aws.Lookups;
 import software.amazon.awssdk.services.eks.model.AuthenticationMode;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -96,7 +97,7 @@ public final class Connector {
     }
 
     private void requireAccessEntries() {
-        var cluster = Target.describe(target.aws(), target.name())
+        var cluster = Lookups.cluster(target.aws(), target.name())
                 .orElseThrow(() -> new Declined("EKS has no cluster named %s in %s"
                         .formatted(target.name(), target.aws().region())));
         if (cluster.accessConfig() != null

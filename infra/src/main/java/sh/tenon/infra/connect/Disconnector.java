@@ -23,6 +23,7 @@ import sh.tenon.core.port.Registration;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Item;
+import sh.tenon.infra.Batches;
 import sh.tenon.infra.ec2.Purge;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -241,8 +242,7 @@ public final class Disconnector {
                 .filter(stored -> which.test(stored.item()))
                 .map(stored -> new Store.Write(stored.item().key(), null, stored.version()))
                 .toList();
-        for (int from = 0; from < deletions.size(); from += Store.MAX_COMMIT_SIZE) {
-            List<Store.Write> batch = deletions.subList(from, Math.min(deletions.size(), from + Store.MAX_COMMIT_SIZE));
+        for (List<Store.Write> batch : Batches.of(deletions, Store.MAX_COMMIT_SIZE)) {
             if (target.store().commit(batch, List.of(), null) != Store.Result.COMMITTED)
                 throw new Declined("stored state changed meanwhile; run this again");
         }

@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLDecoder;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.Lookups;
+import sh.tenon.infra.aws.Wildcards;
 import sh.tenon.infra.manifest.Yaml;
 import software.amazon.awssdk.services.iam.model.Role;
 
 /** Whether the reconciler may hand a class's role to an instance. A dry run cannot tell: it tests its caller. */
 public final class NodeRoles {
-    private static final String ABSENT = "NoSuchEntity";
 
     private final Target target;
 
@@ -33,21 +33,10 @@ public final class NodeRoles {
 
     private Optional<Role> role(NodeClass nodeClass) {
         String role = nodeClass.role();
-        if (role != null) {
-            return AwsCalls.find(
-                    "iam:GetRole",
-                    () -> target.aws()
-                            .iam()
-                            .getRole(request -> request.roleName(role.substring(role.lastIndexOf('/') + 1)))
-                            .role(),
-                    ABSENT);
-        }
+        if (role != null) return Lookups.role(target.aws(), role);
         return Optional.ofNullable(nodeClass.instanceProfile())
-                .flatMap(name -> AwsCalls.find(
-                        "iam:GetInstanceProfile",
-                        () -> target.aws().iam().getInstanceProfile(request -> request.instanceProfileName(name)),
-                        ABSENT))
-                .flatMap(found -> found.instanceProfile().roles().stream().findFirst());
+                .flatMap(name -> Lookups.instanceProfile(target.aws(), name))
+                .flatMap(profile -> profile.roles().stream().findFirst());
     }
 
     private boolean granted(String arn) {
@@ -58,14 +47,13 @@ public final class NodeRoles {
                                 .getRolePolicy(request -> request.roleName(
                                                 target.stack().output("ReconcilerRoleName"))
                                         .policyName("pass-" + target.name())),
-                        ABSENT)
+                        Lookups.NOT_IN_IAM)
                 .map(policy -> Yaml.parse(
                                 URLDecoder.decode(policy.policyDocument().replace("+", "%2B"), UTF_8))
                         .get(0))
                 .stream()
                 .flatMap(policy -> policy.findValues("Resource").stream())
                 .flatMap(resource -> resource.isArray() ? resource.valueStream() : Stream.of(resource))
-                .anyMatch(pattern ->
-                        arn.matches(Pattern.quote(pattern.asString("")).replace("*", "\\E.*\\Q")));
+                .anyMatch(pattern -> Wildcards.matches(pattern.asString(""), arn));
     }
 }

@@ -1,5 +1,7 @@
 package sh.tenon.infra.connect;
 
+import static sh.tenon.infra.aws.Ec2Tags.filter;
+
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -26,7 +28,6 @@ import sh.tenon.infra.queue.SqsWakeups;
 import sh.tenon.infra.stack.Registrations;
 import software.amazon.awssdk.services.ec2.model.Filter;
 import software.amazon.awssdk.services.ec2.model.Instance;
-import software.amazon.awssdk.services.eks.model.DescribeClusterResponse;
 
 /** One cluster of one stack, as an operator's credentials reach it. Nothing is called until it is asked for. */
 public final class Target implements AutoCloseable {
@@ -49,15 +50,6 @@ public final class Target implements AutoCloseable {
         store = new DynamoStore(aws, table(), name, stack.resources().auditRetention());
         cloud = new Ec2Cloud(
                 aws, new StoredCatalog(aws, new DynamoCatalogStorage(aws, table()), clock), stack.name(), name, clock);
-    }
-
-    /** The cluster as EKS describes it; empty if there is none of that name. */
-    public static Optional<software.amazon.awssdk.services.eks.model.Cluster> describe(AwsClients aws, String name) {
-        return AwsCalls.find(
-                        "eks:DescribeCluster",
-                        () -> aws.eks().describeCluster(request -> request.name(name)),
-                        "ResourceNotFoundException")
-                .map(DescribeClusterResponse::cluster);
     }
 
     public AwsClients aws() {
@@ -152,10 +144,6 @@ public final class Target implements AutoCloseable {
     @Override
     public void close() {
         cluster.close();
-    }
-
-    private static Filter filter(String name, String... values) {
-        return Filter.builder().name(name).values(values).build();
     }
 
     private String table() {

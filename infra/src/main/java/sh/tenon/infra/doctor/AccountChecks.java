@@ -8,6 +8,7 @@ import sh.tenon.core.Words;
 import sh.tenon.core.explain.Standing;
 import sh.tenon.core.port.Cloud;
 import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.connect.AccessEntries;
 import sh.tenon.infra.connect.Declined;
 import sh.tenon.infra.connect.Target;
@@ -77,7 +78,7 @@ record AccountChecks(Target target) {
     }
 
     List<Finding> cluster() {
-        var cluster = Target.describe(target.aws(), target.name());
+        var cluster = Lookups.cluster(target.aws(), target.name());
         if (cluster.isEmpty()) {
             return List.of(Finding.failure(
                     "EKS has no cluster named " + target.name(),

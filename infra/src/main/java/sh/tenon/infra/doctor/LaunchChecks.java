@@ -18,7 +18,7 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.core.state.PoolHealth;
-import sh.tenon.infra.aws.AwsCalls;
+import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.connect.NodeRoles;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.kubernetes.Paths;
@@ -78,14 +78,7 @@ final class LaunchChecks {
                                 .filter(requirement -> spot.containsKey(requirement.key()))
                                 .toList(),
                         spot));
-        if (!needed
-                || AwsCalls.find(
-                                "iam:GetRole",
-                                () -> target.aws()
-                                        .iam()
-                                        .getRole(request -> request.roleName("AWSServiceRoleForEC2Spot")),
-                                "NoSuchEntity")
-                        .isPresent()) return List.of();
+        if (!needed || Lookups.role(target.aws(), "AWSServiceRoleForEC2Spot").isPresent()) return List.of();
         return List.of(Finding.failure(
                 "the account lacks the service-linked role AWSServiceRoleForEC2Spot",
                 "Run `aws iam create-service-linked-role --aws-service-name spot.amazonaws.com`."));

@@ -5,18 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.reflect.RecordComponent;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.Gzip;
 import software.amazon.awssdk.core.SdkBytes;
 import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 import tools.jackson.core.JacksonException;
@@ -33,8 +29,8 @@ import tools.jackson.databind.json.JsonMapper;
  * A record in a row: its components by name, as JSON, with the number of the format.
  *
  * <p>Two versions of the code share the table during an upgrade or after a rollback. So an unknown field is ignored, and
- * a missing one is null if it may be and otherwise empty, zero or false. A change that this does not cover takes a new
- * format, which older code refuses.
+ * a missing one is null if it may be and otherwise empty, zero or false; a time, a constant or a record has no such
+ * value, so a new one must be nullable. A change that this does not cover takes a new format, which older code refuses.
  */
 final class StoredJson {
     static final int FORMAT = 1;
@@ -58,7 +54,7 @@ final class StoredJson {
         if (json.length <= plainBytes) {
             row.put("json", AttributeValue.fromS(new String(json, UTF_8)));
         } else {
-            row.put("gzip", AttributeValue.fromB(SdkBytes.fromByteArrayUnsafe(gzip(json))));
+            row.put("gzip", AttributeValue.fromB(SdkBytes.fromByteArrayUnsafe(Gzip.pack(json))));
         }
     }
 
@@ -76,7 +72,7 @@ final class StoredJson {
             throw new PortFailure(
                     PortFailure.Kind.REFUSED,
                     "%s is stored in format %d, and this version of Tenon reads only format %d; use the newer version that wrote it"
-                            .formatted(name(row), format, FORMAT));
+                            .formatted(Table.describe(row), format, FORMAT));
         }
     }
 
@@ -86,29 +82,13 @@ final class StoredJson {
         try {
             T record = packed == null || packed.b() == null
                     ? MAPPER.readValue(Table.text(row, "json"), type)
-                    : MAPPER.readValue(
-                            new GZIPInputStream(
-                                    new ByteArrayInputStream(packed.b().asByteArrayUnsafe())),
-                            type);
+                    : MAPPER.readValue(Gzip.open(packed.b().asByteArrayUnsafe()), type);
             if (record == null) throw new IOException("it is null");
             return record;
         } catch (JacksonException | IOException e) {
-            throw new PortFailure(PortFailure.Kind.REFUSED, name(row) + " cannot be read: " + e.getMessage(), e);
+            throw new PortFailure(
+                    PortFailure.Kind.REFUSED, Table.describe(row) + " cannot be read: " + e.getMessage(), e);
         }
-    }
-
-    private static String name(Map<String, AttributeValue> row) {
-        return "The item " + Table.text(row, Table.PARTITION) + " " + Table.text(row, Table.SORT);
-    }
-
-    private static byte[] gzip(byte[] plain) {
-        var packed = new ByteArrayOutputStream();
-        try (var out = new GZIPOutputStream(packed)) {
-            out.write(plain);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return packed.toByteArray();
     }
 
     private static final class MissingIsEmpty extends JacksonAnnotationIntrospector {
@@ -120,10 +100,11 @@ final class StoredJson {
             if (member instanceof AnnotatedParameter parameter
                     && parameter.getDeclaringClass().isRecord()) {
                 RecordComponent component = parameter.getDeclaringClass().getRecordComponents()[parameter.getIndex()];
-                if (!component.getAnnotatedType().isAnnotationPresent(Nullable.class)
-                        && HAVE_AN_EMPTY.contains(component.getType())) {
-                    return JsonSetter.Value.forValueNulls(Nulls.AS_EMPTY);
-                }
+                Class<?> type = component.getType();
+                boolean mayLack =
+                        type.isPrimitive() || component.getAnnotatedType().isAnnotationPresent(Nullable.class);
+                Nulls ifMissing = mayLack ? Nulls.DEFAULT : HAVE_AN_EMPTY.contains(type) ? Nulls.AS_EMPTY : Nulls.FAIL;
+                return JsonSetter.Value.forValueNulls(ifMissing, Nulls.FAIL);
             }
             return super.findSetterInfo(config, member);
         }

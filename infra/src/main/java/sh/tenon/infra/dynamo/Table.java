@@ -16,6 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.Batches;
 import sh.tenon.infra.SideBySide;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
@@ -69,11 +70,23 @@ final class Table {
     /** Zero if the row has no such number. */
     static long number(Map<String, AttributeValue> row, String attribute) {
         AttributeValue value = row.get(attribute);
-        return value == null || value.n() == null ? 0 : Long.parseLong(value.n());
+        try {
+            return value == null || value.n() == null ? 0 : Long.parseLong(value.n());
+        } catch (NumberFormatException e) {
+            throw new PortFailure(
+                    PortFailure.Kind.REFUSED,
+                    "%s cannot be read: its %s is no whole number".formatted(describe(row), attribute),
+                    e);
+        }
+    }
+
+    /** The start of a sentence about the row. */
+    static String describe(Map<String, AttributeValue> row) {
+        return "The item " + text(row, PARTITION) + " " + text(row, SORT);
     }
 
     /** Waits about 20 ms after the first attempt and twice as long after each further one: 1.3 s in all. */
-    static void backOff(int attempt) {
+    private static void backOff(int attempt) {
         long millis = 10L << attempt;
         LockSupport.parkNanos(
                 TimeUnit.MILLISECONDS.toNanos(ThreadLocalRandom.current().nextLong(millis / 2, millis * 3 / 2)));
@@ -157,11 +170,7 @@ final class Table {
 
     /** Writes rows with distinct keys, side by side and not as one. */
     void putAll(List<Map<String, AttributeValue>> rows) {
-        var batches = new ArrayList<List<Map<String, AttributeValue>>>();
-        for (int from = 0; from < rows.size(); from += MAX_BATCH_WRITE) {
-            batches.add(rows.subList(from, Math.min(rows.size(), from + MAX_BATCH_WRITE)));
-        }
-        SideBySide.each(batches, this::putBatch);
+        SideBySide.each(Batches.of(rows, MAX_BATCH_WRITE), this::putBatch);
     }
 
     private void putBatch(List<Map<String, AttributeValue>> rows) {

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.Optional;
 import sh.tenon.core.Digest;
 import sh.tenon.core.port.PortFailure;
-import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.userdata.ClusterAccess;
 import software.amazon.awssdk.services.eks.model.AuthenticationMode;
 import software.amazon.awssdk.services.eks.model.Cluster;
@@ -20,13 +20,7 @@ import software.amazon.awssdk.services.eks.model.KubernetesNetworkConfigResponse
 record EksCluster(String id, String version, ClusterAccess access, boolean accessEntries) {
     /** Empty if there is no such cluster. */
     static Optional<EksCluster> describe(AwsClients aws, String name) {
-        return AwsCalls.find(
-                        "eks:DescribeCluster",
-                        () -> aws.eks()
-                                .describeCluster(request -> request.name(name))
-                                .cluster(),
-                        "ResourceNotFoundException")
-                .map(EksCluster::of);
+        return Lookups.cluster(aws, name).map(EksCluster::of);
     }
 
     private static EksCluster of(Cluster cluster) {

@@ -15,6 +15,7 @@ import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Ec2Tags;
 import software.amazon.awssdk.services.ec2.model.CreateFleetInstance;
 import software.amazon.awssdk.services.ec2.model.CreateFleetRequest;
 import software.amazon.awssdk.services.ec2.model.CreateFleetResponse;
@@ -82,7 +83,7 @@ record Fleets(AwsClients aws, LaunchTemplates templates) {
 
     private CreateFleetRequest toEc2(FleetRequest request) {
         TemplateRecipe.Market market = marketOf(request, request.overrides().get(0));
-        List<Tag> tags = Ownership.toEc2(request.tags());
+        List<Tag> tags = Ec2Tags.toEc2(request.tags());
         var fleet = CreateFleetRequest.builder()
                 .type(FleetType.INSTANT)
                 .clientToken(request.clientToken())

@@ -1,7 +1,7 @@
 package sh.tenon.infra.ec2;
 
 import static java.util.Objects.requireNonNullElse;
-import static sh.tenon.infra.ec2.Ownership.filter;
+import static sh.tenon.infra.aws.Ec2Tags.filter;
 
 import java.time.Instant;
 import java.time.InstantSource;
@@ -114,6 +114,7 @@ record Images(AwsClients aws, InstantSource clock) {
                 .filters(all)
                 .owners(owners.isEmpty() ? null : owners)
                 .includeDeprecated(true)
+                .maxResults(1000)
                 .build();
         return AwsCalls.call(
                 "ec2:DescribeImages",

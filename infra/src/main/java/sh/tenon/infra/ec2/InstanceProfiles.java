@@ -1,5 +1,7 @@
 package sh.tenon.infra.ec2;
 
+import static sh.tenon.infra.aws.Lookups.iamName;
+
 import java.util.List;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -8,19 +10,21 @@ import sh.tenon.core.nodeclass.AmiFamily;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Lookups;
+import software.amazon.awssdk.services.eks.model.AccessEntry;
 import software.amazon.awssdk.services.iam.model.InstanceProfile;
+import software.amazon.awssdk.services.iam.model.Role;
 import software.amazon.awssdk.services.iam.model.Tag;
 
 /** The instance profiles of a cluster's nodes, and whether their roles may join it. */
 record InstanceProfiles(AwsClients aws, Ownership owner) {
-    private static final String ABSENT = "NoSuchEntity";
 
     /**
      * The name of Tenon's profile for the role. Each role has its own, so a class can change roles without pulling the
      * old one from under running nodes. The cluster's id is in the name because IAM lists profiles without their tags.
      */
     String nameFor(String role, String clusterId) {
-        return prefix(clusterId) + Digest.of(owner.stack() + "/" + lastSegment(role), 20);
+        return prefix(clusterId) + Digest.of(owner.stack() + "/" + iamName(role), 20);
     }
 
     static String prefix(String clusterId) {
@@ -30,19 +34,14 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
     /** @return the name of a profile that holds the role, made now if need be and allowed */
     String forRole(String role, AmiFamily family, EksCluster cluster, boolean mayCreate) {
         String name = nameFor(role, cluster.id());
-        Optional<InstanceProfile> existing = get(name);
+        Optional<InstanceProfile> existing = Lookups.instanceProfile(aws, name);
         if (existing.isPresent() && !existing.get().roles().isEmpty()) {
             checkAccess(existing.get().roles().get(0).arn(), family, cluster);
             return name;
         }
-        String roleName = lastSegment(role);
-        String arn = AwsCalls.find(
-                        "iam:GetRole",
-                        () -> aws.iam()
-                                .getRole(request -> request.roleName(roleName))
-                                .role()
-                                .arn(),
-                        ABSENT)
+        String roleName = iamName(role);
+        String arn = Lookups.role(aws, roleName)
+                .map(Role::arn)
                 .orElseThrow(() -> new NotReady(
                         "RoleNotFound",
                         "There is no IAM role " + roleName + "; set spec.role to the name of the cluster's node role"));
@@ -69,8 +68,8 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
 
     /** @return the profile's name */
     String given(String nameOrArn, AmiFamily family, EksCluster cluster) {
-        String name = lastSegment(nameOrArn);
-        InstanceProfile profile = get(name)
+        String name = iamName(nameOrArn);
+        InstanceProfile profile = Lookups.instanceProfile(aws, name)
                 .orElseThrow(() -> new NotReady(
                         "InstanceProfileNotFound",
                         "There is no instance profile " + name + "; make it, or set spec.role and Tenon makes one"));
@@ -96,23 +95,19 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
     }
 
     void delete(String name) {
-        get(name).ifPresent(profile -> {
+        Lookups.instanceProfile(aws, name).ifPresent(profile -> {
             profile.roles()
                     .forEach(role -> AwsCalls.find(
                             "iam:RemoveRoleFromInstanceProfile",
                             () -> aws.iam()
                                     .removeRoleFromInstanceProfile(request ->
                                             request.instanceProfileName(name).roleName(role.roleName())),
-                            ABSENT));
+                            Lookups.NOT_IN_IAM));
             AwsCalls.find(
                     "iam:DeleteInstanceProfile",
                     () -> aws.iam().deleteInstanceProfile(request -> request.instanceProfileName(name)),
-                    ABSENT);
+                    Lookups.NOT_IN_IAM);
         });
-    }
-
-    static String lastSegment(String nameOrArn) {
-        return nameOrArn.substring(nameOrArn.lastIndexOf('/') + 1);
     }
 
     private void create(String name, EksCluster cluster) {
@@ -131,15 +126,6 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
                 "EntityAlreadyExists");
     }
 
-    private Optional<InstanceProfile> get(String name) {
-        return AwsCalls.find(
-                "iam:GetInstanceProfile",
-                () -> aws.iam()
-                        .getInstanceProfile(request -> request.instanceProfileName(name))
-                        .instanceProfile(),
-                ABSENT);
-    }
-
     private String path() {
         return "/tenon/%s/%s/%s/".formatted(owner.stack(), aws.region(), owner.cluster());
     }
@@ -147,30 +133,24 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
     private void checkAccess(String roleArn, AmiFamily family, EksCluster cluster) {
         if (!cluster.accessEntries()) return;
         String wanted = family.windows() ? "EC2_WINDOWS" : "EC2_LINUX";
-        String type = AwsCalls.find(
-                        "eks:DescribeAccessEntry",
-                        () -> aws.eks()
-                                .describeAccessEntry(request ->
-                                        request.clusterName(owner.cluster()).principalArn(roleArn))
-                                .accessEntry()
-                                .type(),
-                        "ResourceNotFoundException")
+        String type = Lookups.accessEntry(aws, owner.cluster(), roleArn)
+                .map(AccessEntry::type)
                 .orElseThrow(() -> new NotReady(
                         "AccessEntryMissing",
                         "Role %s has no access entry, so its nodes could not join; run: aws eks create-access-entry --cluster-name %s --principal-arn %s --type %s"
-                                .formatted(lastSegment(roleArn), owner.cluster(), roleArn, wanted)));
+                                .formatted(iamName(roleArn), owner.cluster(), roleArn, wanted)));
         if (type.equals("EC2")) {
             throw new NotReady(
                     "AccessEntryForAutoMode",
                     "Role %s has an access entry of type EC2, which admits only EKS Auto Mode's nodes, and a role can have only one; use another role, with an entry of type %s"
-                            .formatted(lastSegment(roleArn), wanted));
+                            .formatted(iamName(roleArn), wanted));
         }
         // A Windows entry grants all that a Linux one does.
         if (!type.equals(wanted) && !type.equals("EC2_WINDOWS")) {
             throw new NotReady(
                     "AccessEntryWrongType",
                     "Role %s has an access entry of type %s, and these nodes need %s; use a role that has one"
-                            .formatted(lastSegment(roleArn), type, wanted));
+                            .formatted(iamName(roleArn), type, wanted));
         }
     }
 }

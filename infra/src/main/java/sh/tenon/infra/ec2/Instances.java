@@ -2,7 +2,7 @@ package sh.tenon.infra.ec2;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static sh.tenon.infra.ec2.Ownership.filter;
+import static sh.tenon.infra.aws.Ec2Tags.filter;
 
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -16,15 +16,17 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.fleet.InstanceBuilder;
 import sh.tenon.core.fleet.Notice;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.Batches;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Ec2Tags;
+import sh.tenon.infra.aws.Lookups;
 import software.amazon.awssdk.services.ec2.model.CapacityReservationPreference;
 import software.amazon.awssdk.services.ec2.model.DescribeInstanceStatusRequest;
 import software.amazon.awssdk.services.ec2.model.DescribeInstancesRequest;
@@ -39,7 +41,9 @@ import software.amazon.awssdk.services.ec2.model.SummaryStatus;
 
 /** Reads, names and terminates instances. */
 record Instances(AwsClients aws, Ownership owner) {
-    private static final int IDS_A_FILTER = 200;
+    /** A request takes 200 filter values in all, and the owner's tags are among them. */
+    private static final int IDS_A_FILTER = 190;
+
     private static final int IDS_A_TERMINATION = 1000;
     /** Of the 100 that EC2 allows in a burst. */
     private static final int MAX_TERMINATE_CALLS = 60;
@@ -64,8 +68,7 @@ record Instances(AwsClients aws, Ownership owner) {
         return describe().stream()
                 .filter(found ->
                         found.iamInstanceProfile() != null && found.state().name() != InstanceStateName.TERMINATED)
-                .map(found ->
-                        InstanceProfiles.lastSegment(found.iamInstanceProfile().arn()))
+                .map(found -> Lookups.iamName(found.iamInstanceProfile().arn()))
                 .collect(Collectors.toSet());
     }
 
@@ -131,7 +134,7 @@ record Instances(AwsClients aws, Ownership owner) {
                 "ec2:CreateTags",
                 () -> aws.ec2()
                         .createTags(
-                                request -> request.resources(instanceId).tags(Ownership.toEc2(Map.of("Name", name)))));
+                                request -> request.resources(instanceId).tags(Ec2Tags.toEc2(Map.of("Name", name)))));
     }
 
     /** EC2's code, or a word for why it gave none. */
@@ -161,7 +164,10 @@ record Instances(AwsClients aws, Ownership owner) {
     }
 
     private List<InstanceStatus> statuses(Filter filter) {
-        var request = DescribeInstanceStatusRequest.builder().filters(filter).build();
+        var request = DescribeInstanceStatusRequest.builder()
+                .filters(filter)
+                .maxResults(1000)
+                .build();
         return AwsCalls.call(
                 "ec2:DescribeInstanceStatus",
                 () -> aws.ec2().describeInstanceStatusPaginator(request).instanceStatuses().stream()
@@ -213,15 +219,12 @@ record Instances(AwsClients aws, Ownership owner) {
                 .reservationId(reserved ? found.capacityReservationId() : null)
                 .placementGroupId(
                         placement.groupId() == null || placement.groupId().isEmpty() ? null : placement.groupId())
-                .tags(Ownership.fromEc2(found.tags()))
+                .tags(Ec2Tags.fromEc2(found.tags()))
                 .launchedAt(found.launchTime())
                 .build();
     }
 
     private static List<List<String>> batches(Collection<String> ids, int size) {
-        List<String> all = ids.stream().distinct().toList();
-        return IntStream.iterate(0, from -> from < all.size(), from -> from + size)
-                .mapToObj(from -> all.subList(from, Math.min(from + size, all.size())))
-                .toList();
+        return Batches.of(ids.stream().distinct().toList(), size);
     }
 }

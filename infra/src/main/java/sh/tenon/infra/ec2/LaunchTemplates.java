@@ -14,6 +14,7 @@ import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Ec2Tags;
 import software.amazon.awssdk.services.ec2.model.CreateLaunchTemplateRequest;
 import software.amazon.awssdk.services.ec2.model.DescribeLaunchTemplatesRequest;
 
@@ -130,7 +131,7 @@ final class LaunchTemplates {
                                         found.launchTemplateId(),
                                         found.launchTemplateName(),
                                         found.createTime(),
-                                        Ownership.fromEc2(found.tags())))
+                                        Ec2Tags.fromEc2(found.tags())))
                                 .toList(),
                         "InvalidLaunchTemplateName.NotFoundException")
                 .orElse(List.of());

@@ -1,7 +1,7 @@
 package sh.tenon.infra.ec2;
 
 import static java.util.Objects.requireNonNullElse;
-import static sh.tenon.infra.ec2.Ownership.filter;
+import static sh.tenon.infra.aws.Ec2Tags.filter;
 
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -11,10 +11,8 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.nodeclass.BlockDevice;
 import sh.tenon.core.nodeclass.NodeTypes;
@@ -22,6 +20,8 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.nodeclass.SelectorTerm;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Ec2Tags;
+import sh.tenon.infra.aws.Wildcards;
 import software.amazon.awssdk.services.ec2.model.CapacityReservation;
 import software.amazon.awssdk.services.ec2.model.DescribeCapacityReservationsRequest;
 import software.amazon.awssdk.services.ec2.model.DescribePlacementGroupsRequest;
@@ -173,7 +173,7 @@ record Selectors(AwsClients aws) {
                 terms,
                 term -> search.apply(term, filters(term, idFilter)).stream()
                         // EC2 takes several tag-key filters as alternatives, and a term wants all of them.
-                        .filter(item -> Ownership.fromEc2(tags.apply(item))
+                        .filter(item -> Ec2Tags.fromEc2(tags.apply(item))
                                 .keySet()
                                 .containsAll(term.tags().keySet()))
                         .toList())) {
@@ -192,20 +192,14 @@ record Selectors(AwsClients aws) {
     }
 
     private static boolean matches(SelectorTerm term, CapacityReservation held) {
-        Map<String, String> tags = Ownership.fromEc2(held.tags());
+        Map<String, String> tags = Ec2Tags.fromEc2(held.tags());
         return (term.id() == null || term.id().equals(held.capacityReservationId()))
                 && (term.owner() == null || term.owner().equals(held.ownerId()))
                 && (term.instanceMatchCriteria() == null
                         || term.instanceMatchCriteria().equals(held.instanceMatchCriteriaAsString()))
                 && term.tags().entrySet().stream()
-                        .allMatch(tag -> wildcardMatches(tag.getValue(), tags.get(tag.getKey())));
-    }
-
-    /** As EC2's own filters do. */
-    private static boolean wildcardMatches(String pattern, @Nullable String value) {
-        return value != null
-                && value.matches(
-                        "(?s)" + Pattern.quote(pattern).replace("*", "\\E.*\\Q").replace("?", "\\E.\\Q"));
+                        .allMatch(tag -> tags.containsKey(tag.getKey())
+                                && Wildcards.matches(tag.getValue(), tags.get(tag.getKey())));
     }
 
     static NotReady nothing(String reason, String what, String field, List<SelectorTerm> terms) {

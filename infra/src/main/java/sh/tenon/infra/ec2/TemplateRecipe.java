@@ -23,6 +23,7 @@ import sh.tenon.core.nodeclass.Volumes;
 import sh.tenon.core.port.Cloud;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Choice;
+import sh.tenon.infra.aws.Ec2Tags;
 import sh.tenon.infra.aws.SdkJson;
 import sh.tenon.infra.userdata.UserData;
 import software.amazon.awssdk.services.ec2.model.CapacityReservationPreference;
@@ -128,7 +129,7 @@ public record TemplateRecipe(
                 .launchTemplateData(data())
                 .tagSpecifications(TagSpecification.builder()
                         .resourceType(ResourceType.LAUNCH_TEMPLATE)
-                        .tags(Ownership.toEc2(tags))
+                        .tags(Ec2Tags.toEc2(tags))
                         .build())
                 .build();
         return unnamed.toBuilder()

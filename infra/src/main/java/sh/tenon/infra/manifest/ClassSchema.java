@@ -190,8 +190,8 @@ final class ClassSchema {
             field("context", text(), "Passed on to EC2 Fleet."),
             field(
                     "tags",
-                    new Schema.Entries(TAG_KEY, text().atMost(256), 50),
-                    "Tags for instances, volumes and interfaces."),
+                    new Schema.Entries(TAG_KEY, text().atMost(256), 40),
+                    "Tags for instances, volumes and interfaces. EC2 takes 50, and Tenon adds 10."),
             field("userData", text(), "Merged with what joins the node to the cluster, by the family's rules."));
 
     private static final Schema.Property ID = field("id", text(), "Its id.");

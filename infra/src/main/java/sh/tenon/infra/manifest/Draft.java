@@ -31,7 +31,8 @@ final class Draft {
         if (old.get("metadata").get("labels").hasContent())
             draft.move(old.get("metadata").get("labels"), "metadata.labels");
         Metadata.annotations(old).entries().forEach((key, value) -> {
-            if (!WRITTEN_BY_TOOLS.matcher(key).matches()) draft.moveInto(value, "metadata.annotations", key);
+            if (value.isSet() && !WRITTEN_BY_TOOLS.matcher(key).matches())
+                draft.moveInto(value, "metadata.annotations", key);
         });
         return draft;
     }

@@ -1,5 +1,7 @@
 package sh.tenon.infra.queue;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -18,13 +20,22 @@ import software.amazon.awssdk.services.eventbridge.model.PutEventsResultEntry;
 public record LifecycleEvents(AwsClients aws, String stack) {
     private static final int PER_REQUEST = 10;
 
+    /** Of the details in one request. The API reference allows 256 KB for the entries together. */
+    private static final int BYTES_PER_REQUEST = 250_000;
+
     /** @throws PortFailure once the others are sent, if some could not be */
     public void publish(String cluster, List<AuditRecord> records) {
         var requests = new ArrayList<List<PutEventsRequestEntry>>();
+        int room = 0;
         for (AuditRecord record : records) {
-            if (requests.isEmpty() || requests.get(requests.size() - 1).size() == PER_REQUEST)
+            PutEventsRequestEntry entry = entry(cluster, record);
+            int bytes = entry.detail().getBytes(UTF_8).length;
+            if (bytes > room || requests.get(requests.size() - 1).size() == PER_REQUEST) {
                 requests.add(new ArrayList<>());
-            requests.get(requests.size() - 1).add(entry(cluster, record));
+                room = BYTES_PER_REQUEST;
+            }
+            requests.get(requests.size() - 1).add(entry);
+            room -= bytes;
         }
         SideBySide.each(requests, entries -> {
             List<PutEventsRequestEntry> left = put(entries);

@@ -1,6 +1,5 @@
 package sh.tenon.infra.stack;
 
-import java.math.BigDecimal;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -64,12 +63,14 @@ public final class Registrations {
         try {
             JsonNode json = JsonMapper.shared().readTree(parameter.value());
             String cap = json.path("maxHourlyCost").asString("");
+            if (!cap.matches("(\\d{1,9}(\\.\\d+)?)?"))
+                throw new IllegalArgumentException("maxHourlyCost is not an amount of dollars");
             return new Registration(
                     json.required("stack").stringValue(""),
                     parameter.name().substring(PATH.length() + 1),
                     Controls.Mode.valueOf(json.required("mode").stringValue("").toUpperCase(Locale.ROOT)),
                     json.path("steering").asBoolean(true),
-                    cap.isEmpty() ? null : new BigDecimal(cap).doubleValue());
+                    cap.isEmpty() ? null : Double.valueOf(cap));
         } catch (JacksonException | IllegalArgumentException e) {
             throw new PortFailure(
                     PortFailure.Kind.REFUSED,

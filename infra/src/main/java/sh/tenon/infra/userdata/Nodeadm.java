@@ -15,7 +15,8 @@ import tools.jackson.dataformat.yaml.YAMLWriteFeature;
 /** User data for AL2023. nodeadm merges every {@code NodeConfig} part in order, so Tenon's goes last and wins. */
 final class Nodeadm {
     private static final String NODE_CONFIG = "application/node.eks.aws";
-    private static final Pattern TOP_LEVEL_KEY = Pattern.compile("(?m)^\\s*\\{?\\s*\"?(apiVersion|kind|spec)\"?\\s*:");
+    private static final Pattern TOP_LEVEL_KEY =
+            Pattern.compile("(?m)^\\h*+\\{?\\h*+\"?(apiVersion|kind|spec)\"?\\s*+:");
     private static final YAMLMapper YAML = YAMLMapper.builder()
             .disable(YAMLWriteFeature.WRITE_DOC_START_MARKER, YAMLWriteFeature.SPLIT_LINES)
             .build();

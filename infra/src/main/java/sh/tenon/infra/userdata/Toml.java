@@ -12,6 +12,7 @@ import tools.jackson.dataformat.toml.TomlMapper;
 
 /** TOML in and out. Jackson writes every key with its whole path, which wastes user data's 16 KB, so this writes tables. */
 final class Toml {
+
     private static final TomlMapper READER = new TomlMapper();
     private static final Pattern BARE_KEY = Pattern.compile("[A-Za-z0-9_-]+");
 
@@ -20,6 +21,7 @@ final class Toml {
     static ObjectNode read(String text) {
         try {
             return text.isEmpty() ? READER.createObjectNode() : (ObjectNode) READER.readTree(text);
+
         } catch (JacksonException e) {
             TokenStreamLocation at = e.getLocation();
             throw new IllegalArgumentException(
@@ -55,7 +57,10 @@ final class Toml {
         if (value.isArray()) return value.valueStream().map(Toml::inline).collect(Collectors.joining(", ", "[", "]"));
         if (value.isObject())
             return value.propertyStream().map(Toml::pair).collect(Collectors.joining(", ", "{ ", " }"));
-        if (value.isFloatingPointNumber()) return Double.toString(value.doubleValue());
+        if (value.isFloatingPointNumber())
+            return Double.toString(value.numberValue().doubleValue())
+                    .replace("Infinity", "inf")
+                    .replace("NaN", "nan");
         return value.isString() ? quoted(value.asString()) : value.toString();
     }
 

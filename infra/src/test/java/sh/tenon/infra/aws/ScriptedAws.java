@@ -71,6 +71,9 @@ public final class ScriptedAws implements SdkHttpClient {
         }
     }
 
+    /** In all of a call's filters together. */
+    private static final int MOST_FILTER_VALUES = 200;
+
     private final Map<String, Function<Call, Answer>> script = new ConcurrentHashMap<>();
     private final List<Call> calls = new CopyOnWriteArrayList<>();
 
@@ -106,8 +109,10 @@ public final class ScriptedAws implements SdkHttpClient {
             public HttpExecuteResponse call() throws IOException {
                 Call call = read(request);
                 calls.add(call);
-                Answer answer =
-                        requireNonNull(script.get(call.action()), call.action()).apply(call);
+                Answer answer = call.matching("Filter.*Value.*").size() > MOST_FILTER_VALUES
+                        ? Answer.ec2Error(400, "FilterLimitExceeded", "too many filter values")
+                        : requireNonNull(script.get(call.action()), call.action())
+                                .apply(call);
                 if (answer.equals(Answer.TIMEOUT)) throw new SocketTimeoutException("Read timed out");
                 return HttpExecuteResponse.builder()
                         .response(SdkHttpResponse.builder()

@@ -6,10 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.InstanceType;
@@ -23,25 +22,14 @@ class CatalogRefreshTest {
     private static final String ZONE = "eu-west-1a";
     private static final Answer DENIED = Answer.ec2Error(403, "UnauthorizedOperation", "no");
 
-    private final ScriptedAws aws = new ScriptedAws();
+    private final ScriptedAws aws = sellingThreeTypes();
     private final AwsClients clients = aws.clients("eu-west-1");
     private Instant now = Instant.parse("2026-12-01T00:00:00Z");
-    private byte[] stored;
-    private final CatalogStorage storage = new CatalogStorage() {
-        @Override
-        public Optional<byte[]> load() {
-            return Optional.ofNullable(stored);
-        }
+    private final CatalogStorage storage = new MemoryStorage();
 
-        @Override
-        public void save(byte[] bytes) {
-            stored = bytes;
-        }
-    };
-
-    @BeforeEach
-    void sellThreeTypes() {
-        aws.on(
+    static ScriptedAws sellingThreeTypes() {
+        return new ScriptedAws()
+                .on(
                         "DescribeInstanceTypes",
                         Answer.ec2("<instanceTypeSet>" + hardware("m5.large", "x86_64") + hardware("m9z.large", "arm64")
                                 + hardware("mac1.metal", "x86_64_mac") + "</instanceTypeSet>"))
@@ -76,6 +64,18 @@ class CatalogRefreshTest {
     }
 
     @Test
+    void asksAgainForAPageOfPricesThatWasThrottled() {
+        var failed = new AtomicBoolean();
+        aws.on(
+                "GetProducts",
+                call -> failed.getAndSet(true)
+                        ? page("m5.large", "0.107", null)
+                        : Answer.json(400, "{'__type':'ThrottlingException'}"));
+
+        assertThat(refresh().type("m5.large").orElseThrow().onDemandPrice()).isEqualTo(0.107);
+    }
+
+    @Test
     void keepsTheLastGoodPricesAndSaysSo() {
         Catalog good = refresh();
         aws.on("GetProducts", Answer.TIMEOUT).on("DescribeSpotPriceHistory", DENIED);
@@ -104,7 +104,7 @@ class CatalogRefreshTest {
     void storesNothingWithoutTheTypes() {
         aws.on("DescribeInstanceTypes", DENIED);
         assertThatThrownBy(this::refresh).isInstanceOf(PortFailure.class);
-        assertThat(stored).isNull();
+        assertThat(storage.load()).isEmpty();
     }
 
     @Test
@@ -139,11 +139,13 @@ class CatalogRefreshTest {
 
     private static Answer page(String type, String price, String nextToken) {
         ObjectNode page = CatalogFile.JSON.createObjectNode().put("NextToken", nextToken);
-        page.putArray("PriceList")
-                .add(
-                        "{'product':{'attributes':{'instanceType':'%s'}},'terms':{'Reserved':{'a':{'priceDimensions':{'b':{'pricePerUnit':{'USD':'0.01'}}}}},'OnDemand':{'a':{'priceDimensions':{'b':{'pricePerUnit':{'USD':'%s'}}}}}}}"
-                                .formatted(type, price)
-                                .replace('\'', '"'));
+        page.putArray("PriceList").add(product(type, price));
         return new Answer(200, page.toString());
+    }
+
+    static String product(String type, String price) {
+        return "{'product':{'attributes':{'instanceType':'%s'}},'terms':{'Reserved':{'a':{'priceDimensions':{'b':{'pricePerUnit':{'USD':'0.01'}}}}},'OnDemand':{'a':{'priceDimensions':{'b':{'pricePerUnit':{'USD':'%s'}}}}}}}"
+                .formatted(type, price)
+                .replace('\'', '"');
     }
 }

@@ -208,6 +208,17 @@ class LaunchTest {
     }
 
     @Test
+    void looksUpAnyNumberOfInstancesWithinTheLimitOnFilterValues() {
+        aws.on("DescribeInstances", call -> Answer.ec2(instance(call.get("Filter.3.Value.1"), "")));
+        List<String> ids = IntStream.range(0, 450).mapToObj(i -> "i-" + i).toList();
+
+        assertThat(cloud.instances(ids)).hasSize(3);
+        assertThat(aws.calls("DescribeInstances"))
+                .flatMap(call -> call.matching("Filter.3.Value.*"))
+                .containsExactlyInAnyOrderElementsOf(ids);
+    }
+
+    @Test
     void reportsOnlyOurInstancesOpenTroubles() {
         String impaired =
                 "<systemStatus><status>impaired</status><details><item><impairedSince>2026-11-30T23:00:00Z</impairedSince></item></details></systemStatus>";

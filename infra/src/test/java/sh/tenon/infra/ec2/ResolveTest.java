@@ -122,6 +122,7 @@ class ResolveTest {
                 List.of(SelectorTermBuilder.builder().name("golden-*").build())));
         assertThat(resolved.images()).extracting(ResolvedClass.Image::id).containsExactly("ami-good", "ami-arm");
         assertThat(aws.calls("DescribeImages").get(0).matching("Owner.*")).containsExactly("self", "amazon");
+        assertThat(aws.calls("DescribeImages").get(0).get("MaxResults")).isEqualTo("1000");
     }
 
     @Test

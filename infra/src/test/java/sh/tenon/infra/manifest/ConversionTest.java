@@ -197,6 +197,14 @@ class ConversionTest {
                 .contains(line, remedy);
     }
 
+    @Test
+    void leavesOutAnAnnotationThatIsNull() {
+        Definitions result = converted(
+                Samples.CLASS.replace("name: linux", "name: linux\n  annotations: {tenon.sh/min-ami-age: null}"));
+
+        assertThat(result.classes().get(0).minImageAge()).isZero();
+    }
+
     private static List<String> maxPodsByPool(Definitions definitions) {
         return definitions.pools().stream()
                 .flatMap(pool -> definitions.classes().stream()

@@ -13,6 +13,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -37,6 +39,17 @@ import tools.jackson.databind.JsonNode;
 
 class DefinitionReaderTest {
     private static final Manifests FULL = read(Samples.resource("every-field.yaml"));
+
+    @ParameterizedTest
+    @CsvSource({"40, 1", "41, 0"})
+    void leavesRoomForTenonsOwnAmongTheFiftyTagsOfAnInstance(int count, int accepted) {
+        String tags =
+                IntStream.range(0, count).mapToObj(i -> "t" + i + ": x").collect(Collectors.joining(", ", "{", "}"));
+
+        assertThat(DefinitionReader.read(List.of(), List.of(Samples.with(Samples.CLASS, "/spec/tags", tags)))
+                        .classes())
+                .hasSize(accepted);
+    }
 
     @Test
     void givesAPoolKarpentersDefaults() {

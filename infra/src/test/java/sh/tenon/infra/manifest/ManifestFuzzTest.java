@@ -16,9 +16,9 @@ import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
-import org.junit.jupiter.api.Test;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.fuzz.Damage;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -26,7 +26,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Whatever the input, reading ends in a result or in findings with a place, and never in an exception. */
 class ManifestFuzzTest {
-    private static final int TRIES = Integer.getInteger("tenon.fuzz.tries", 250);
+
     private static final List<String> FILES = Stream.of(
                     "every-field.yaml", "v1alpha5.yaml", "v1beta1.yaml", "auto-mode.yaml", "workloads.yaml")
             .map(Samples::resource)
@@ -35,41 +35,48 @@ class ManifestFuzzTest {
             Samples.json("""
                     [null, "", " ", 0, -1, 1.5, 99999999999, 1e99, true, x, "${X}", "a\\nb", "%", "@", "1h", [], [null], [[]], [x], [{}], {}, {x: null}, {"": ""}, {x: {y: []}}]""").valueStream().toList();
 
-    @Test
-    void survivesAnyValueInAnyPlace() {
-        for (int seed = 0; seed < TRIES; seed++) {
-            var random = new Random(seed);
-            List<JsonNode> objects = Yaml.parse(FILES.get(random.nextInt(FILES.size())));
-            for (int change = random.nextInt(3); change >= 0; change--) replaceSomething(objects, random);
-            readEveryWay(Yaml.write(objects).getBytes(UTF_8), seed);
-            for (JsonNode object : objects) {
-                Definitions definitions = DefinitionReader.read(List.of(object), List.of());
-                assertThat(definitions.pools().size()
-                                + definitions.rejected().size()
-                                + definitions.foreignPools().size())
-                        .isOne();
-                definitions = DefinitionReader.read(List.of(), List.of(object));
-                assertThat(definitions.classes().size() + definitions.rejected().size())
-                        .isOne();
-                assertThat(new PodReader().pod(object).shape().requests().get(Resources.PODS))
-                        .isPositive();
-            }
+    @Property(tries = 250)
+    void survivesAnyValueInAnyPlace(@ForAll long seed) {
+        var random = new Random(seed);
+        List<JsonNode> objects = Yaml.parse(FILES.get(random.nextInt(FILES.size())));
+        for (int change = random.nextInt(3); change >= 0; change--) replaceSomething(objects, random);
+        readEveryWay(Yaml.write(objects).getBytes(UTF_8));
+        for (JsonNode object : objects) {
+            Definitions definitions = DefinitionReader.read(List.of(object), List.of());
+            assertThat(definitions.pools().size()
+                            + definitions.rejected().size()
+                            + definitions.foreignPools().size())
+                    .isOne();
+            definitions = DefinitionReader.read(List.of(), List.of(object));
+            assertThat(definitions.classes().size() + definitions.rejected().size())
+                    .isOne();
+            assertThat(new PodReader().pod(object).shape().requests().get(Resources.PODS))
+                    .isPositive();
         }
     }
 
-    @Test
-    void survivesAnyDamageToTheText() {
+    @Property(tries = 100)
+    void survivesAnyDamageToTheBytes(@ForAll long seed) {
         byte[] marks = "\t\n\0 :-{}[]\"'&*!|>#%,?\\<".getBytes(UTF_8);
-        for (int seed = 0; seed < TRIES; seed++) {
-            var random = new Random(seed);
-            String text = FILES.get(random.nextInt(FILES.size()));
-            byte[] bytes = (random.nextInt(4) == 0 ? Yaml.parse(text).toString() : text).getBytes(UTF_8);
-            for (int change = random.nextInt(4); change >= 0; change--) {
-                bytes[random.nextInt(bytes.length)] =
-                        random.nextInt(10) == 0 ? (byte) random.nextInt() : marks[random.nextInt(marks.length)];
-            }
-            readEveryWay(random.nextInt(5) == 0 ? Arrays.copyOf(bytes, random.nextInt(bytes.length)) : bytes, seed);
+
+        var random = new Random(seed);
+        String text = FILES.get(random.nextInt(FILES.size()));
+        byte[] bytes = (random.nextInt(4) == 0 ? Yaml.parse(text).toString() : text).getBytes(UTF_8);
+        for (int change = random.nextInt(4); change >= 0; change--) {
+            bytes[random.nextInt(bytes.length)] =
+                    random.nextInt(10) == 0 ? (byte) random.nextInt() : marks[random.nextInt(marks.length)];
         }
+        readEveryWay(random.nextInt(5) == 0 ? Arrays.copyOf(bytes, random.nextInt(bytes.length)) : bytes);
+    }
+
+    @Property(tries = 200)
+    void survivesAnyDamageToTheText(@ForAll("damaged") String text) {
+        readEveryWay(text.getBytes(UTF_8));
+    }
+
+    @Provide
+    Arbitrary<String> damaged() {
+        return Damage.toText(FILES);
     }
 
     @Property
@@ -108,21 +115,20 @@ class ManifestFuzzTest {
                 .map(parts -> String.join("", parts));
     }
 
-    private static void readEveryWay(byte[] bytes, int seed) {
+    private static void readEveryWay(byte[] bytes) {
         var findings = new ArrayList<Finding>();
         Conversion.Result converted;
         try {
             findings.addAll(Samples.read(bytes).findings());
             converted = Conversion.of(List.of("-"), new ByteArrayInputStream(bytes));
         } catch (RuntimeException e) {
-            throw new AssertionError("seed " + seed + ":\n" + new String(bytes, UTF_8), e);
+            throw new AssertionError(new String(bytes, UTF_8), e);
         }
         findings.addAll(converted.findings());
         assertThat(findings)
-                .as("seed %d", seed)
                 .allMatch(finding -> finding.line() > 0 && !finding.message().isBlank());
         assertThat(Samples.errors(Samples.read(Yaml.write(converted.objects()))))
-                .as("converted from seed %d", seed)
+                .as("what was converted")
                 .isEmpty();
     }
 
