@@ -1,5 +1,6 @@
 package sh.tenon.core.launch;
 
+import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
 import sh.tenon.core.Keys;
@@ -15,11 +16,14 @@ import sh.tenon.core.scheduling.Choice;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.ClaimBuilder;
+import sh.tenon.core.state.Termination;
 
 /** Makes claims, and fills in what follows from the instance that they turn out to have. */
 public final class Claims {
     /** With a suffix, the name must still be a label value. */
     private static final int LONGEST_PREFIX = 52;
+
+    private static final Duration YOUNG = Duration.ofMinutes(10);
 
     private Claims() {}
 
@@ -90,6 +94,18 @@ public final class Claims {
                                     .orElse(PriceTerms.LIST)));
                 });
         return described.labels(labels).build();
+    }
+
+    /** Whether it joined, and died or was deleted while young and unused: its successor will probably fare the same. */
+    public static boolean lostUnused(Claim claim) {
+        Termination termination = claim.termination();
+        return termination != null
+                && (termination.cause() == Termination.Cause.INSTANCE_GONE
+                        || termination.cause() == Termination.Cause.NODE_DELETED)
+                && claim.registeredAt() != null
+                && !claim.served()
+                && !claim.launchId().isEmpty()
+                && termination.startedAt().isBefore(claim.createdAt().plus(YOUNG));
     }
 
     /** What the claim has, for the trail. */

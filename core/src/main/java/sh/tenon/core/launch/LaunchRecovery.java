@@ -12,6 +12,7 @@ import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Launch;
+import sh.tenon.core.state.LaunchAllowance;
 
 /**
  * The step that finds out what became of launches whose result was never stored, after a crash or a timeout. Until it
@@ -42,8 +43,11 @@ public final class LaunchRecovery {
             pass.watch(launch.createdAt());
             boolean sameCluster =
                     snapshot.controlPlane().id().equals(launch.request().tags().get(Keys.CLUSTER_ID_TAG));
-            if (age.compareTo(REPEAT_WITHIN) < 0 && sameCluster && snapshot.running() && snapshot.serves(launch.pool()))
-                repeats.add(launch);
+            if (age.compareTo(REPEAT_WITHIN) < 0
+                    && sameCluster
+                    && snapshot.running()
+                    && snapshot.serves(launch.pool())
+                    && mayCall(pass, snapshot)) repeats.add(launch);
         }
         List<FleetReply> replies = repeats.isEmpty()
                 ? List.of()
@@ -59,6 +63,14 @@ public final class LaunchRecovery {
             outcomes.settle(repeats.get(i), List.copyOf(instances.values()), reply.errors());
         }
         outcomes.commit();
+    }
+
+    /** Repeats come when EC2 is unwell, so they too keep to its rate limit. Their instances were counted the first time. */
+    private static boolean mayCall(Pass pass, Snapshot snapshot) {
+        LaunchAllowance allowance = pass.allowance().refilled(pass.now());
+        if (allowance.calls() < 1 || Launcher.throttling(snapshot).isPresent()) return false;
+        pass.allowance(allowance.afterCall(0));
+        return true;
     }
 
     private static List<FleetReply.Launched> tagged(Pass pass, Launch launch) {

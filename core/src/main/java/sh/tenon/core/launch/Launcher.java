@@ -47,9 +47,7 @@ public final class Launcher {
     public static Result launch(Pass pass, List<PlannedNode> nodes, String trigger, @Nullable String moveId) {
         if (nodes.isEmpty()) return new Result(List.of(), List.of());
         Snapshot snapshot = pass.snapshot();
-        Optional<Outage> throttled = snapshot.state().outages(snapshot.now()).stream()
-                .filter(outage -> outage.kind() == Outage.Kind.THROTTLED)
-                .findFirst();
+        Optional<Outage> throttled = throttling(snapshot);
         if (throttled.isPresent()) {
             pass.wakeAt(throttled.get().until());
             return new Result(List.of(), List.of());
@@ -79,6 +77,12 @@ public final class Launcher {
                 refused);
     }
 
+    static Optional<Outage> throttling(Snapshot snapshot) {
+        return snapshot.state().outages(snapshot.now()).stream()
+                .filter(outage -> outage.kind() == Outage.Kind.THROTTLED)
+                .findFirst();
+    }
+
     private static List<Intent> prepare(
             Pass pass,
             Snapshot snapshot,
@@ -90,7 +94,8 @@ public final class Launcher {
         var intents = new ArrayList<Intent>();
         var subnetsByClass = new HashMap<String, Subnets>();
         var failedPools = new HashSet<String>();
-        BooleanSupplier late = pass.timer(PREPARING_TIME);
+        // A move is launched once, and is called off if a part is missing.
+        BooleanSupplier late = moveId == null ? pass.timer(PREPARING_TIME) : pass::outOfTime;
         var waiting = new ArrayDeque<>(Order.group(nodes));
         while (!waiting.isEmpty()) {
             LaunchAllowance allowance = pass.allowance().refilled(pass.now());

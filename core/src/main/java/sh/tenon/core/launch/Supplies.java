@@ -72,10 +72,12 @@ public final class Supplies {
             return none.withNotes(List.of("backing off until %s: %s"
                     .formatted(health.retryAt().truncatedTo(ChronoUnit.SECONDS), health.lastError())));
         }
+        // A probe that was lost is counted only once it has gone.
         boolean probeIsOut = claims.stream()
-                .anyMatch(claim -> !claim.terminating()
-                        && (claim.phase() != Claim.Phase.INITIALIZED
-                                || !claim.seats().isEmpty()));
+                .anyMatch(claim -> claim.terminating()
+                        ? Claims.lostUnused(claim)
+                        : claim.phase() != Claim.Phase.INITIALIZED
+                                || !claim.seats().isEmpty());
         if (health.probing() && probeIsOut)
             return none.withNotes(List.of("waiting for one probe node to work: " + health.lastError()));
 

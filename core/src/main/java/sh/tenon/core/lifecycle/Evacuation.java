@@ -34,8 +34,13 @@ public final class Evacuation {
     /** The router drains an interrupted node. A pass joins in after this, in case a message of the router's was lost. */
     private static final Duration ROUTER_LEAD = Duration.ofSeconds(20);
 
+    private static final Duration ALARM_AFTER = Duration.ofHours(1);
+
     private final Pass pass;
     private final Snapshot snapshot;
+
+    /** Whether a node has been closed or a pod has gone in this step. */
+    private boolean progress;
 
     private Evacuation(Pass pass) {
         this.pass = pass;
@@ -58,13 +63,12 @@ public final class Evacuation {
         var steps = new LinkedHashMap<Claim, DrainStep>();
         BooleanSupplier late = pass.timer(SLICE);
         int evictions = 0;
+        boolean cutShort = false;
         for (Claim claim : claims) {
             Termination termination = requireNonNull(claim.termination());
             pass.watch(termination.startedAt());
-            if (late.getAsBoolean() || evictions >= MOST_EVICTIONS) {
-                pass.wakeIn(Duration.ZERO);
-                break;
-            }
+            cutShort = late.getAsBoolean() || evictions >= MOST_EVICTIONS;
+            if (cutShort) continue;
             try {
                 Optional<DrainStep> step = next(claim, termination, changes);
                 step.ifPresent(found -> steps.put(claim, found));
@@ -82,6 +86,8 @@ public final class Evacuation {
                 pass.problem("node %s cannot be drained: %s".formatted(claim.hostName(), failure.getMessage()));
             }
         });
+        // Drains that are all blocked would otherwise run pass after pass for as long as they stay so.
+        if (cutShort && progress) pass.wakeIn(Duration.ZERO);
     }
 
     private Optional<DrainStep> next(Claim claim, Termination termination, List<Change> changes) {
@@ -93,6 +99,7 @@ public final class Evacuation {
         }
         boolean wasClosed = node.hasTaint(Taint.DISRUPTED);
         if (!close(node, termination)) return Optional.empty();
+        progress |= !wasClosed;
         List<Pod> pods = snapshot.podsOn(claim);
         DrainStep step = DrainStep.of(pods, termination.deadline(), now);
         if (step.remaining().isEmpty()) {
@@ -147,7 +154,15 @@ public final class Evacuation {
         blocker.ifPresent(text -> snapshot.nodeOf(claim)
                 .ifPresent(node -> pass.event(ClusterEvent.on(node, true, "DrainBlocked", text))));
         // A budget that lets pods through one at a time is making progress, and is asked again soon.
-        if (refusals.size() < step.evict().size()) pass.watch(pass.now());
+        boolean evicted = refusals.size() < step.evict().size();
+        if (evicted) pass.watch(pass.now());
+        progress |= evicted || !step.delete().isEmpty();
+        Termination termination = requireNonNull(claim.termination());
+        if (blocker.isPresent()
+                && !evicted
+                && !Drain.pressing(termination)
+                && pass.now().isAfter(termination.startedAt().plus(ALARM_AFTER)))
+            pass.alarm("node %s has been draining for over an hour: %s".formatted(claim.hostName(), blocker.get()));
         pass.ledger()
                 .state()
                 .claim(claim.name())

@@ -58,7 +58,7 @@ public record Repair(List<Change> changes, List<String> halted) {
                     .toList();
             List<Ailment> due = ailing.stream()
                     .filter(ailment ->
-                            !ailment.claim.terminating() && !snapshot.now().isBefore(ailment.dueAt))
+                            mayLinger(ailment.claim) && !snapshot.now().isBefore(ailment.dueAt))
                     .toList();
             if (due.isEmpty()) return;
             if (ailing.size() > (claims.size() * MOST_UNHEALTHY_PERCENT + 99) / 100) {
@@ -79,7 +79,8 @@ public record Repair(List<Change> changes, List<String> halted) {
         // A node that is starting, or that has been shut down, is not ready without being ill.
         boolean judged =
                 claim.phase() == Claim.Phase.INITIALIZED || (claim.launchId().isEmpty() && claim.openedAt() != null);
-        if (!judged || (claim.termination() != null && claim.termination().cause() != Termination.Cause.UNHEALTHY))
+        Termination termination = claim.termination();
+        if (!judged || (termination != null && !mayLinger(claim) && termination.cause() != Termination.Cause.UNHEALTHY))
             return Optional.empty();
         return snapshot.nodeOf(claim).stream()
                 .flatMap(node -> node.conditions().stream())
@@ -95,6 +96,12 @@ public record Repair(List<Change> changes, List<String> halted) {
                                 now,
                                 now)))
                 .min(Comparator.comparing(Ailment::dueAt));
+    }
+
+    /** Whether the node is staying, or in a drain that could take for ever. */
+    private static boolean mayLinger(Claim claim) {
+        Termination termination = claim.termination();
+        return termination == null || (termination.deadline() == null && termination.drainedAt() == null);
     }
 
     private static boolean failing(Condition condition) {

@@ -12,12 +12,14 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.launch.Claims;
+import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
@@ -36,6 +38,9 @@ public final class Teardown {
 
     /** An instance that EC2 does not list this long after its launch is gone, and not merely new. */
     static final Duration READS_LAG = Duration.ofMinutes(10);
+
+    /** An instance that still runs this long after it was terminated was not, whatever EC2 seemed to say. */
+    private static final Duration STOPS_WITHIN = Duration.ofMinutes(1);
 
     private Teardown() {}
 
@@ -63,7 +68,7 @@ public final class Teardown {
                     Termination termination = ending(claim);
                     Node node = snapshot.nodeOf(claim).orElse(null);
                     if (node == null || Terminations.overdue(termination, now)) return true;
-                    if (now.isBefore(termination.startedAt().plus(SHORTEST_DRAIN))) return false;
+                    if (now.isBefore(requireNonNull(termination.drainedAt()).plus(SHORTEST_DRAIN))) return false;
                     var volumes = new HashSet<>(attached.getOrDefault(node.name(), Set.of()));
                     for (Pod staying : snapshot.podsOn(claim)) {
                         staying.shape()
@@ -126,11 +131,14 @@ public final class Teardown {
         Map<String, Instance> listed =
                 listed(pass, claims.stream().map(Claim::instanceId).toList());
         var landings = new Landings(snapshot);
+        var health = new HealthTally(snapshot.state());
 
         var changes = new ArrayList<Change>();
         BooleanSupplier late = pass.timer(Duration.ofSeconds(1));
         for (Claim claim : claims) {
             if (late.getAsBoolean()) break;
+            if (survives(claim, listed.get(claim.instanceId()), snapshot.now()))
+                changes.add(new Change().put(claim.withTermination(ending(claim).withTerminatedAt(null))));
             if (!gone(claim, listed, snapshot) || !removeNode(pass, snapshot, claim)) continue;
             Termination termination = ending(claim);
             String summary = "Node %s (%s, %s) is gone: %s"
@@ -146,9 +154,24 @@ public final class Teardown {
                             .choice(Claims.option(claim))
                             .hourlyCostChange(-claim.hourlyCost()));
 
+            if (Claims.lostUnused(claim)) {
+                String error =
+                        "node %s was lost before it ran a pod: %s".formatted(claim.hostName(), termination.reason());
+                change.put(health.update(
+                        claim.pool(),
+                        known -> known.afterFruitlessNode(
+                                snapshot.setupOf(claim.pool()), error, claim.createdAt(), snapshot.now())));
+            }
             changes.add(change);
         }
         pass.ledger().commit(changes);
+    }
+
+    private static boolean survives(Claim claim, @Nullable Instance instance, Instant now) {
+        return instance != null
+                && instance.state() != Instance.Lifecycle.TERMINATED
+                && instance.state() != Instance.Lifecycle.SHUTTING_DOWN
+                && now.isAfter(requireNonNull(ending(claim).terminatedAt()).plus(STOPS_WITHIN));
     }
 
     private static boolean removeNode(Pass pass, Snapshot snapshot, Claim claim) {

@@ -9,6 +9,7 @@ import java.util.Optional;
 import sh.tenon.core.GoDuration;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Supplies;
 import sh.tenon.core.pass.Change;
@@ -50,18 +51,20 @@ public final class Verdicts {
                     "the cluster is being disconnected from Tenon",
                     now,
                     drainBy));
-        if (claim.termination() != null) return diedStarting(claim, claim.termination());
-        Node node = snapshot.nodeOf(claim).orElse(null);
-        if (node == null ? claim.registeredAt() != null : node.deletedAt() != null) {
-            return Optional.of(Terminations.start(claim, Termination.Cause.NODE_DELETED, "its Node was deleted", now));
-        }
-        if (reservationEnding(claim))
+        Termination going = claim.termination();
+        if (reservationEnding(claim) && (going == null || going.deadline() == null))
             return Optional.of(Terminations.start(
                     claim,
                     Termination.Cause.RESERVATION_ENDED,
                     "its capacity block is ending",
                     now,
                     now.plus(Duration.ofMinutes(10))));
+        if (going != null) return diedStarting(claim, going);
+        Node node = snapshot.nodeOf(claim).orElse(null);
+        if (node == null ? claim.registeredAt() != null : node.deletedAt() != null) {
+            return Optional.of(Terminations.start(claim, Termination.Cause.NODE_DELETED, "its Node was deleted", now));
+        }
+
         if (!snapshot.running()) return Optional.empty();
         if (poolDeleted(claim.pool()))
             return Optional.of(Terminations.start(
@@ -75,11 +78,13 @@ public final class Verdicts {
                     "instance %s did not join within %s"
                             .formatted(claim.instanceId(), GoDuration.format(REGISTERS_WITHIN))));
         }
-        // An adopted node has no launch to judge, and one that cannot be written is held up by the cluster.
-        if (claim.openedAt() == null
-                || claim.launchId().isEmpty()
-                || claim.problem() != null
-                || claim.phase() == Claim.Phase.INITIALIZED) return Optional.empty();
+        // A node that cannot be written is held up by the cluster.
+        if (claim.openedAt() == null || claim.problem() != null || claim.phase() == Claim.Phase.INITIALIZED)
+            return Optional.empty();
+        // An adopted node may have worked for months in a way that its pool's template does not describe.
+        boolean unused = snapshot.cluster().knows(node.name())
+                && snapshot.podsOn(claim).stream().noneMatch(Pod::movable);
+        if (claim.launchId().isEmpty() && !unused) return Optional.empty();
         if (now.isBefore(claim.openedAt().plus(INITIALIZES_WITHIN))) return Optional.empty();
         return Opening.lacks(node, claim)
                 .map(lack -> failed(

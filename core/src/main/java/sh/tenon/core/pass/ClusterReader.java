@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.Node;
@@ -66,8 +67,22 @@ public final class ClusterReader {
                             .clusterDns(cluster.clusterDns().orElse(null));
                     if (!claims.isEmpty()) view.podBudgets(cluster.podBudgets());
                 },
-                () -> nodes = cluster.nodes(),
+                () -> nodes = confirmed(cluster.nodes()),
                 () -> everyPod = pods.get().orElse(null)));
+    }
+
+    /** A claim whose Node has gone is ended without a drain, so no list is taken at its word for that. */
+    private List<Node> confirmed(List<Node> listed) {
+        Set<String> present = listed.stream().map(Node::instanceId).collect(Collectors.toSet());
+        var all = new ArrayList<>(listed);
+        for (Claim claim : claims) {
+            boolean ended = claim.termination() != null && claim.termination().terminatedAt() != null;
+            if (claim.nodeName() == null || ended || present.contains(claim.instanceId())) continue;
+            cluster.node(claim.nodeName())
+                    .filter(node -> node.instanceId().equals(claim.instanceId()))
+                    .ifPresent(all::add);
+        }
+        return all;
     }
 
     private ClusterView finish(List<Pod> pods) {

@@ -2,6 +2,7 @@ package sh.tenon.core.pass;
 
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.Cloud;
@@ -48,6 +49,11 @@ public record Observation(
                         connection.cloud().resolve(nodeClass, view.clusterDns(), mayCreate && served));
             } catch (PortFailure failure) {
                 unresolved.put(nodeClass.name(), String.valueOf(failure.getMessage()));
+            } catch (RuntimeException defect) {
+                unresolved.put(
+                        nodeClass.name(),
+                        defect + " at "
+                                + Stream.of(defect.getStackTrace()).limit(6).toList());
             }
         }
         return new Observation(controlPlane, view, classes, unresolved);

@@ -30,6 +30,7 @@ final class Steps {
     private final PassReportBuilder report;
     private final Duties duties;
     private List<Unschedulable> refused = List.of();
+    private boolean timedOut;
 
     Steps(Pass pass, PassStatusBuilder status, PassReportBuilder report) {
         this.pass = pass;
@@ -83,6 +84,8 @@ final class Steps {
 
     private boolean step(String name, Runnable work) {
         if (pass.outOfTime()) {
+            if (!timedOut) pass.problem("the pass ran out of time before " + name);
+            timedOut = true;
             pass.wakeIn(Duration.ZERO);
             return false;
         }

@@ -40,6 +40,7 @@ final class Restarts {
 
     private static Optional<String> unfit(JsonNode spec) {
         if (spec.path("paused").asBoolean(false)) return Optional.of("its rollouts are paused");
+        if (spec.path("replicas").asInt(1) != 1) return Optional.of("it does not have exactly one replica");
         JsonNode rolling = spec.at("/strategy/rollingUpdate");
         // Of one replica, a percentage of unavailable pods rounds down and one of extra pods rounds up.
         String unavailable = rolling.path("maxUnavailable").asString("25%");

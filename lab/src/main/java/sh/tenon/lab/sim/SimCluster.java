@@ -176,6 +176,7 @@ final class SimCluster implements Cluster {
         if (reach().workloads().stream().noneMatch(workload -> workload.key().equals(key))) {
             return Optional.of("there is no such Deployment");
         }
+        if (kube.workload(key).replicas() != 1) return Optional.of("it does not have exactly one replica");
         if (!at.equals(restarted.put(key, at))) kube.rollOut(key);
         return Optional.empty();
     }

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -131,13 +132,18 @@ enum Safeguard {
     WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
-            return on("Cluster.nodes", (call, next) -> {
+            var lost = new AtomicBoolean();
+            return (call, next) -> {
+                if (call.name().equals("Cluster.node") && lost.get()) return Optional.empty();
+                if (!call.name().equals("Cluster.nodes")) return next.proceed(call);
                 try {
+                    lost.set(false);
                     return next.proceed(call);
                 } catch (PortFailure failure) {
+                    lost.set(true);
                     return List.of();
                 }
-            });
+            };
         }
     },
     OWNERSHIP_TAGS(Invariant.NOTHING_FOREIGN_TOUCHED) {
