@@ -32,17 +32,7 @@ class ShrinkBenchmark {
     void settlesNearAFreshPlan(Scenario.Kind kind, Lab lab) {
         LabCluster cluster = lab.cluster();
         Scenario full = Scenario.of(kind, Integer.getInteger("pods", kind.usualPods()), 1);
-        Scenario left = new Scenario(
-                full.apps().stream()
-                        .map(app -> new App(
-                                app.name(),
-                                app.millicores(),
-                                app.memoryMib(),
-                                0,
-                                (int) Math.round(0.4 * app.replicas()),
-                                app.rule()))
-                        .toList(),
-                full.capacityType());
+        Scenario left = full.resized(app -> (int) Math.round(0.4 * app.replicas()));
         cluster.apply(String.join(
                 "\n---\n", full.poolManifests(cluster.name()), full.daemonSetManifests(), full.deploymentManifests()));
         Await.until("every pod to run", PATIENCE, () -> cluster.running(Scenario.NAMESPACE) == pods(full));

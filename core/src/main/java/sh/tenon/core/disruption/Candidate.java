@@ -7,6 +7,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Pass;
@@ -38,6 +40,18 @@ record Candidate(Claim claim, NodePool pool, Node node, List<Pod> pods) {
                                 claim, pool, node, snapshot.cluster().podsOn(node.name()))));
     }
 
+    /** The nodes that unbound pods are waiting for, as one does while the pods that it preempted stop. */
+    private record Nominations(Set<String> nodes) {
+        static Nominations of(Snapshot snapshot) {
+            return snapshot.derived(
+                    Nominations.class,
+                    same -> new Nominations(same.cluster().pods().stream()
+                            .filter(pod -> pod.nodeName() == null && pod.movable())
+                            .flatMap(pod -> Stream.ofNullable(pod.nominatedNodeName()))
+                            .collect(Collectors.toSet())));
+        }
+    }
+
     String name() {
         return claim.name();
     }
@@ -67,11 +81,12 @@ record Candidate(Claim claim, NodePool pool, Node node, List<Pod> pods) {
     }
 
     /** Why it may not be consolidated now, whatever that would save. Asks for a pass when waiting will help. */
-    Optional<String> unsettled(Pass pass, Instant now) {
+    Optional<String> unsettled(Pass pass, Snapshot snapshot) {
         Optional<String> never = neverConsolidated().or(() -> Protections.of(node));
         if (never.isPresent()) return never;
-        if (!claim.seats().isEmpty()) return Optional.of("pods are on their way to it");
-        if (!now.isBefore(quietAt())) return Optional.empty();
+        if (!claim.seats().isEmpty() || Nominations.of(snapshot).nodes().contains(node.name()))
+            return Optional.of("pods are on their way to it");
+        if (!snapshot.now().isBefore(quietAt())) return Optional.empty();
         pass.wakeAt(quietAt());
         return Optional.of("its pods changed less than consolidateAfter ago");
     }

@@ -97,8 +97,8 @@ final class Consolidation {
             againstPolicy(candidate)
                     .or(() -> candidate.node().ready() ? Optional.empty() : Optional.of("it is not ready"))
                     .or(() -> permission.objection(candidate, candidate.pods(), Termination.Cause.UNDERUTILIZED))
-                    .or(() -> candidate.unsettled(pass, snapshot.now()))
-                    .or(() -> Holds.on(claim, snapshot))
+                    .or(() -> candidate.unsettled(pass, snapshot))
+                    .or(() -> Holds.fromConsolidation(claim, snapshot))
                     .or(() -> allowance > 0 ? Optional.empty() : Optional.of(Budgets.spent(candidate.pool())))
                     .ifPresentOrElse(reason -> kept.because(claim, reason), () -> eligible.add(candidate));
         }
@@ -154,7 +154,8 @@ final class Consolidation {
         if (best == null) {
             var survey = new Survey(digest, next, left, obstacles);
             pass.ledger().commit(new Change().put(survey));
-            if (left > 0) pass.wakeIn(BREATHER);
+            // While pods keep changing the search has no end, and the tick is soon enough for it.
+            if (left > 0 && (resuming || last.left() == 0)) pass.wakeIn(BREATHER);
             return survey;
         }
         String reason = "moving the pods of %s saves %s"
@@ -207,9 +208,7 @@ final class Consolidation {
                 .reduce((hash, price) -> 31 * hash + price)
                 .ifPresent(text::append);
         snapshot.state().outages(snapshot.now()).forEach(outage -> text.append(outage.key()));
-        snapshot.state()
-                .all(Hold.class)
-                .forEach(hold -> text.append(snapshot.now().isBefore(hold.until())));
+        snapshot.state().all(Hold.class).forEach(hold -> text.append(Holds.inForce(hold, snapshot)));
         return Digest.of(text.append(Demand.headroom(snapshot).size()).toString(), 16);
     }
 }

@@ -36,7 +36,7 @@ final class Emptiness {
         for (Candidate candidate : candidates) {
             if (!candidate.empty()) continue;
             candidate
-                    .unsettled(pass, snapshot.now())
+                    .unsettled(pass, snapshot)
                     .or(() -> protections.of(candidate.pods()))
                     .ifPresentOrElse(reason -> kept.because(candidate.claim(), reason), () -> idle.add(candidate));
         }
@@ -83,9 +83,10 @@ final class Emptiness {
         if (placed == 0 || placedWithout(waiting, idle) >= placed) return idle;
         var unwanted = new ArrayList<Candidate>();
         var probes = new ArrayList<Candidate>();
+        boolean refused = !Demand.of(snapshot).pending().isEmpty();
         for (Candidate candidate : idle) {
             // Pods only seem to fit the nodes of a pool that is probing: their scheduler has been refusing them.
-            if (snapshot.state().health(candidate.pool().name()).probing()) {
+            if (refused && snapshot.state().health(candidate.pool().name()).probing()) {
                 probes.add(candidate);
                 continue;
             }

@@ -16,16 +16,36 @@ final class Holds {
     private static final Duration REMEMBERED = Duration.ofDays(1);
     private static final Duration AT_RISK = Duration.ofHours(1);
 
+    private static final Duration AFTER_UNDOING = Duration.ofMinutes(30);
+
     private Holds() {}
 
     static Optional<Hold> active(Snapshot snapshot, Hold.Kind kind, String subject) {
-        return snapshot.state()
-                .find(Hold.keyOf(kind, subject), Hold.class)
-                .filter(hold -> snapshot.now().isBefore(hold.until()));
+        return snapshot.state().find(Hold.keyOf(kind, subject), Hold.class).filter(hold -> inForce(hold, snapshot));
+    }
+
+    /** An unchanged cluster would lead to the same move and the same failure, so these two also wait for pods to change. */
+    static boolean inForce(Hold hold, Snapshot snapshot) {
+        if (snapshot.now().isBefore(hold.until())) return true;
+        boolean undone = (hold.kind() == Hold.Kind.UNDONE || hold.kind() == Hold.Kind.WORKLOAD)
+                && !hold.reason().isEmpty();
+        return undone
+                && snapshot.claims().stream()
+                        .map(Claim::lastPodChangeAt)
+                        .noneMatch(at -> at != null && at.isAfter(hold.until()));
+    }
+
+    /** Why a node is not to be consolidated for now, beyond what holds it from every move. */
+    static Optional<String> fromConsolidation(Claim claim, Snapshot snapshot) {
+        return on(claim, snapshot).or(() -> on(Hold.Kind.UNDONE, claim, snapshot));
     }
 
     static Optional<String> on(Claim claim, Snapshot snapshot) {
-        return active(snapshot, Hold.Kind.NODE, claim.name())
+        return on(Hold.Kind.NODE, claim, snapshot);
+    }
+
+    private static Optional<String> on(Hold.Kind kind, Claim claim, Snapshot snapshot) {
+        return active(snapshot, kind, claim.name())
                 .filter(hold -> hold.setup().equals(snapshot.setupOf(claim.pool())))
                 .map(Hold::reason);
     }
@@ -39,9 +59,33 @@ final class Holds {
         return node(claim, reason, Duration.ofMinutes(15), snapshot);
     }
 
-    static Hold undone(String workload, Duration first, Snapshot snapshot) {
+    static Hold undone(Claim claim, String reason, Snapshot snapshot) {
+        return doubling(
+                Hold.Kind.UNDONE,
+                claim.name(),
+                snapshot.setupOf(claim.pool()),
+                reason,
+                AFTER_UNDOING,
+                Duration.ofDays(1),
+                snapshot);
+    }
+
+    /** What is left of the node is worth one new plan at once. */
+    static Hold halfDone(Claim claim, String reason, Snapshot snapshot) {
+        return unlessFirst(undone(claim, reason, snapshot), snapshot);
+    }
+
+    /** A workload has pods on many nodes, so the first time is only remembered. */
+    static Hold undone(String workload, Snapshot snapshot) {
         String reason = "the last time %s was consolidated, a node had to be bought for it again".formatted(workload);
-        return doubling(Hold.Kind.WORKLOAD, workload, "", reason, first, Duration.ofDays(30), snapshot);
+        return unlessFirst(
+                doubling(Hold.Kind.WORKLOAD, workload, "", reason, AFTER_UNDOING, Duration.ofDays(30), snapshot),
+                snapshot);
+    }
+
+    /** A hold without a reason holds nothing, and is there to count the strike. */
+    private static Hold unlessFirst(Hold hold, Snapshot snapshot) {
+        return hold.strikes() > 1 ? hold : new Hold(hold.kind(), hold.subject(), hold.setup(), snapshot.now(), 1, "");
     }
 
     static Hold rebalanced(Claim replacement) {
@@ -58,8 +102,8 @@ final class Holds {
     static List<Change> upkeep(Snapshot snapshot) {
         var changes = new ArrayList<Change>();
         for (Hold hold : snapshot.state().all(Hold.class)) {
-            boolean ofClaim = hold.kind() == Hold.Kind.NODE || hold.kind() == Hold.Kind.REBALANCED;
-            if (snapshot.now().isAfter(hold.until().plus(REMEMBERED))
+            boolean ofClaim = hold.kind() != Hold.Kind.WORKLOAD && hold.kind() != Hold.Kind.OFFERING;
+            if ((snapshot.now().isAfter(hold.until().plus(REMEMBERED)) && !inForce(hold, snapshot))
                     || (ofClaim && snapshot.state().claim(hold.subject()).isEmpty())) {
                 changes.add(new Change().delete(hold));
             }

@@ -3,11 +3,12 @@ package sh.tenon.core.disruption;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.GoDuration;
@@ -15,7 +16,7 @@ import sh.tenon.core.Words;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
-import sh.tenon.core.launch.Room;
+import sh.tenon.core.launch.Demand;
 import sh.tenon.core.lifecycle.Terminations;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
@@ -25,6 +26,7 @@ import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Hold;
 import sh.tenon.core.state.Move;
+import sh.tenon.core.state.PodRef;
 import sh.tenon.core.state.Termination;
 
 /**
@@ -37,9 +39,6 @@ final class MoveStep {
 
     /** For an obstacle that may pass, such as a PodDisruptionBudget that another drain has just used. */
     private static final Duration PATIENCE = Duration.ofMinutes(2);
-
-    /** The API server's clock is not Tenon's, and it stamps pods to the second. */
-    private static final Duration CLOCK_SLACK = Duration.ofSeconds(5);
 
     private final Pass pass;
     private final Snapshot snapshot;
@@ -68,8 +67,11 @@ final class MoveStep {
             end("called-off", "Called off a move, as Tenon was told to stop", new Change());
         } else if (move.phase() == Move.Phase.DRAINING) {
             awaitSuccessors();
-        } else if (sources.isEmpty()) {
+        } else if (sources.isEmpty()
+                || (move.early() != null && sources.stream().noneMatch(this::halfDone))) {
             callOff("the nodes it was to remove are going for another reason", new Change());
+        } else if (move.phase() == Move.Phase.EVICTING) {
+            awaitWave();
         } else if (move.phase() == Move.Phase.LAUNCHING) {
             awaitReplacements();
         } else if (move.phase() == Move.Phase.SURGING) {
@@ -104,14 +106,19 @@ final class MoveStep {
             return;
         }
         Optional<String> obstacle = drainNext();
-        if (obstacle.isPresent() && !waits(PATIENCE)) callOff(obstacle.get(), new Change());
+        if (obstacle.isEmpty()) return;
+        // After a wave, a PodDisruptionBudget may allow no more until the successors are ready.
+        boolean starting = move.early() != null && !successors().unready().isEmpty();
+        if (!waits(starting ? LONGEST_WAIT : PATIENCE)) callOff(obstacle.get(), new Change());
     }
 
-    /** Starts the next source's drain, or the rollouts that come before it, or says what is in the way. */
+    /** Starts the next source's drain, or the rollouts or the wave that come before it, or says what is in the way. */
     private Optional<String> drainNext() {
         Candidate next = sources.get(0);
         var permission = new Permission(snapshot);
         if (unready().isPresent()) return Optional.of("a replacement is no longer ready");
+        if (move.cause() == Termination.Cause.DRIFTED && Recheck.blind(snapshot, next))
+            return Optional.of("its class cannot be looked up");
         Optional<String> overBudget = overBudget(permission);
         if (overBudget.isPresent()) return overBudget;
         // All of them, or the pods of one would land on the next and be evicted twice.
@@ -123,20 +130,22 @@ final class MoveStep {
         List<Pod> pods = pass.cluster().podsOn(next.node().name());
         if (!movableUids(pods).equals(movableUids(next.pods())))
             return Optional.of("the pods on its nodes keep changing");
-        for (Candidate source : move.removed() == 0 ? sources : List.of(next)) {
+        for (Candidate source : move.begun() ? List.of(next) : sources) {
             Optional<String> objection = permission.objection(
                     source, source.name().equals(next.name()) ? pods : source.pods(), move.cause());
             if (objection.isPresent()) return objection;
         }
-        Optional<Stage.Landing> landing = Recheck.landing(snapshot, move, sources);
-        if (landing.isEmpty()) return Optional.of("the pods would no longer all find room");
-
-        List<Pod> singles = Surge.among(pods, snapshot);
-        if (singles.isEmpty()) {
-            drain(next, pods, landing.get());
-        } else {
+        Rehearsal.Outcome outcome = Recheck.rehearse(snapshot, move, sources).orElse(null);
+        if (outcome == null) return Optional.of("the pods would no longer all find room");
+        List<List<Pod>> waves =
+                outcome.waves().of(pods.stream().filter(Pod::movable).toList());
+        if (!Surge.among(pods, snapshot).isEmpty()) {
             enter(Move.Phase.SURGING);
             awaitSurge();
+        } else if (waves.size() > 1) {
+            evict(next, waves.get(0), outcome);
+        } else {
+            drain(next, pods, outcome.landing());
         }
         return Optional.empty();
     }
@@ -150,7 +159,7 @@ final class MoveStep {
                         .isPresent())
                 .map(Claim::name)
                 .collect(Collectors.toSet());
-        List<Candidate> counted = move.removed() == 0 ? sources : sources.subList(0, 1);
+        List<Candidate> counted = move.begun() ? sources.subList(0, 1) : sources;
         for (Candidate source : counted) {
             long wanted = counted.stream()
                     .filter(other -> other.claim().pool().equals(source.claim().pool()))
@@ -162,38 +171,69 @@ final class MoveStep {
         return Optional.empty();
     }
 
+    /** The node is not going yet, so if the rest of its pods then find no room, it stays. */
+    private void evict(Candidate next, List<Pod> wave, Rehearsal.Outcome outcome) {
+        List<PodRef> evicted = wave.stream().map(PodRef::of).toList();
+        move = move.entering(Move.Phase.EVICTING, pass.now())
+                .withWorkloads(successors().workloadsWith(wave));
+        List<PodRef> before = move.early() == null ? List.of() : move.early().pods();
+        move = move.withEarly(new Move.Early(
+                move.evictingSince(),
+                Stream.concat(before.stream(), evicted.stream()).distinct().toList(),
+                outcome.waves().ahead(),
+                successors().bound()));
+        String summary = "Evicting %s from node %s ahead of the rest"
+                .formatted(Words.count(wave.size(), "pod"), next.node().name());
+        var changes = new ArrayList<>(Seating.of(snapshot, move, outcome.landing(), wave));
+        changes.add(
+                0,
+                new Change()
+                        .put(move)
+                        .audit(Moves.record(move, List.of(next.claim()), "evicting", summary)
+                                .pods(evicted)));
+        pass.ledger().commit(changes);
+        Map<String, String> refusals = new TreeMap<>(pass.cluster().evict(wave));
+        if (refusals.size() == wave.size()) {
+            callOff(
+                    "its pods cannot be evicted: "
+                            + refusals.values().iterator().next(),
+                    new Change());
+        } else {
+            pass.watch(pass.now());
+        }
+    }
+
+    /** A StatefulSet makes a successor only when its pod has gone, and a workload that has shrunk makes none. */
+    private void awaitWave() {
+        Move.Early early = requireNonNull(move.early());
+        boolean stopping = sources.get(0).pods().stream().anyMatch(pod -> pod.deletedAt() != null);
+        if (undone() || (successors().bound() < early.bound() && waits(stopping ? LONGEST_WAIT : PATIENCE))) return;
+        enter(Move.Phase.CHECKING);
+        check();
+    }
+
+    private Successors successors() {
+        return new Successors(snapshot, move);
+    }
+
     private void drain(Candidate next, List<Pod> pods, Stage.Landing landing) {
         move = move.entering(Move.Phase.DRAINING, pass.now())
                 .with()
                 .sources(sources.stream().skip(1).map(Candidate::name).toList())
                 .removed(move.removed() + 1)
                 .draining(next.name())
-                .workloads(pods.stream()
-                        .filter(pod -> pod.movable() && pod.ready())
-                        .map(Pod::workload)
-                        .distinct()
-                        .sorted()
-                        .toList())
+                .workloads(successors().workloadsWith(pods))
                 .build();
         var changes = new ArrayList<Change>();
-        changes.add(Terminations.start(next.claim(), move.cause(), move.reason(), pass.now())
+        Move.Early early = move.early();
+        changes.add((early == null
+                        ? Terminations.start(next.claim(), move.cause(), move.reason(), pass.now())
+                        : Terminations.finish(next.claim(), move.cause(), move.reason(), pass.now(), early))
                 .put(move));
         if (move.cause() == Termination.Cause.REBALANCED) {
             replacements.forEach(claim -> changes.add(new Change().put(Holds.rebalanced(claim))));
         }
-        // Seats tell provisioning that these pods have room, which it would otherwise judge by a packing of its own.
-        for (Claim claim : snapshot.servedClaims()) {
-            boolean replacement = move.id().equals(claim.moveId());
-            if (claim.terminating() || (!replacement && !claim.seats().isEmpty())) continue;
-            List<Pod> coming = landing.landed().getOrDefault(claim.hostName(), List.of()).stream()
-                    .filter(pod -> replacement || next.node().name().equals(pod.nodeName()))
-                    .toList();
-            if (coming.isEmpty() && !replacement) continue;
-            Stream<Pod> there = snapshot.podsOn(claim).stream().filter(Pod::movable);
-            changes.add(new Change()
-                    .put(claim.withSeats(
-                            Room.seatsFor(Stream.concat(there, coming.stream()).toList()))));
-        }
+        changes.addAll(Seating.of(snapshot, move, landing, pods));
         pass.ledger().commit(changes);
         pass.wakeIn(Duration.ZERO);
     }
@@ -218,24 +258,13 @@ final class MoveStep {
     }
 
     private void awaitSuccessors() {
-        Set<String> workloads = Set.copyOf(move.workloads());
-        Instant since = move.phaseAt().minus(CLOCK_SLACK);
-        List<Pod> unready = snapshot.cluster().pods().stream()
-                .filter(pod -> pod.movable() && !pod.ready() && pod.createdAt().isAfter(since))
-                .filter(pod -> workloads.contains(pod.workload()))
-                .toList();
+        List<Pod> unready = successors().unready();
         boolean drained = snapshot.state()
                 .claim(requireNonNull(move.draining()))
                 .map(claim -> snapshot.podsOn(claim).stream().allMatch(Pod::belongsToNode))
                 .orElse(true);
-        List<Hold> undone =
-                move.cause() == Termination.Cause.UNDERUTILIZED ? Undoing.holds(snapshot, move, since) : List.of();
-        if (!undone.isEmpty()) {
-            pass.ledger()
-                    .commit(undone.stream().map(hold -> new Change().put(hold)).toList());
-            String names = undone.stream().map(Hold::subject).collect(Collectors.joining(", "));
-            end("undone", "A move was undone: a node had to be bought for " + names, release(new Change()));
-        } else if (drained && unready.isEmpty()) {
+        if (undone()) return;
+        if (drained && unready.isEmpty()) {
             goOn();
         } else if (!waits(LONGEST_WAIT)) {
             Optional<Claim> suspect = replacements.stream()
@@ -248,15 +277,36 @@ final class MoveStep {
                         "pods that were ready before are not ready on replacement "
                                 + suspect.get().hostName());
             } else {
+                // If the pods that are left will not leave, an unused replacement would idle for as long as they run.
+                boolean wanted = drained || !Demand.of(snapshot).displaced().isEmpty();
                 callOff(
                         drained ? "evicted pods are not ready again" : "a node is slow to drain",
-                        release(new Change()));
+                        wanted ? release(new Change()) : new Change());
             }
         }
     }
 
+    /** Ends the move if a node has had to be bought for its pods. */
+    private boolean undone() {
+        Undoing.Undone undone = Undoing.of(snapshot, move).orElse(null);
+        if (undone == null) return false;
+        String summary = "A move was undone: a node had to be bought for " + String.join(", ", undone.workloads());
+        pass.ledger()
+                .commit(Stream.concat(
+                                undone.holds().stream(),
+                                sources.stream()
+                                        .filter(this::halfDone)
+                                        .map(source ->
+                                                Holds.undone(source.claim(), "its last move was undone", snapshot)))
+                        .map(hold -> new Change().put(hold))
+                        .toList());
+        end("undone", summary, release(new Change()));
+        return true;
+    }
+
     private void goOn() {
         if (!sources.isEmpty()) {
+            move = move.withEarly(null);
             enter(Move.Phase.CHECKING);
             check();
             return;
@@ -284,12 +334,22 @@ final class MoveStep {
     /** The sources are reopened, and unused replacements removed, as after any move that is no longer stored. */
     private void callOff(String reason, Change change) {
         for (Candidate source : sources) {
-            Hold hold = Holds.calledOff(source.claim(), "its last move was called off: " + reason, snapshot);
+            String why = "its last move was called off: " + reason;
+            Hold hold = halfDone(source)
+                    ? Holds.halfDone(source.claim(), why, snapshot)
+                    : Holds.calledOff(source.claim(), why, snapshot);
             change.put(hold);
             kept.instead(source.claim(), hold.reason());
             pass.event(ClusterEvent.on(source.node(), true, "MoveCalledOff", reason));
         }
         end("called-off", "Called off a move: " + reason, change);
+    }
+
+    /** A consolidation that has evicted some of a node's pods is not to nibble at the rest every few minutes. */
+    private boolean halfDone(Candidate source) {
+        return move.early() != null
+                && move.phase() != Move.Phase.DRAINING
+                && source.name().equals(move.sources().get(0));
     }
 
     private void end(String step, String summary, Change change) {

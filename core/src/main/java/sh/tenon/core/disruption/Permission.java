@@ -2,10 +2,13 @@ package sh.tenon.core.disruption;
 
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Hold;
 import sh.tenon.core.state.Termination;
@@ -14,12 +17,14 @@ import sh.tenon.core.state.Termination;
 final class Permission {
     private final Snapshot snapshot;
     private final Protections protections;
-    private final boolean anyUndone;
+    private final Map<String, String> heldWorkloads;
 
     Permission(Snapshot snapshot) {
         this.snapshot = snapshot;
         this.protections = new Protections(snapshot);
-        this.anyUndone = snapshot.state().all(Hold.class).stream().anyMatch(hold -> hold.kind() == Hold.Kind.WORKLOAD);
+        this.heldWorkloads = snapshot.state().all(Hold.class).stream()
+                .filter(hold -> hold.kind() == Hold.Kind.WORKLOAD && Holds.inForce(hold, snapshot))
+                .collect(Collectors.toMap(Hold::subject, Hold::reason));
     }
 
     /** What the node or these pods of it say against its going. */
@@ -47,11 +52,14 @@ final class Permission {
     }
 
     private Optional<String> notWorthMoney(Pod pod) {
-        if (pod.owner() == null && !"true".equals(pod.annotations().get(Keys.SAFE_TO_EVICT))) {
+        boolean expendable = "true".equals(pod.annotations().get(Keys.SAFE_TO_EVICT));
+        if (pod.shape().tolerates(Taint.DISRUPTED) && !expendable) {
+            return Optional.of("a pod of %s tolerates %s, so it cannot be drained"
+                    .formatted(pod.workload(), Taint.DISRUPTED.key()));
+        }
+        if (pod.owner() == null && !expendable) {
             return Optional.of("pod %s has no controller that would make it again".formatted(pod.key()));
         }
-        return anyUndone
-                ? Holds.active(snapshot, Hold.Kind.WORKLOAD, pod.workload()).map(Hold::reason)
-                : Optional.empty();
+        return heldWorkloads.isEmpty() ? Optional.empty() : Optional.ofNullable(heldWorkloads.get(pod.workload()));
     }
 }

@@ -1,7 +1,6 @@
 package sh.tenon.core.disruption;
 
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +33,7 @@ final class Planner {
     private static final int MOST_REPLACEMENTS = 8;
 
     private static final int MOST_TOP_UPS = 2;
+    private static final int ORDERS_TO_TRY = 4;
 
     private final Snapshot snapshot;
     private final Stage stage;
@@ -135,12 +135,12 @@ final class Planner {
             List<Host> added = IntStream.range(0, nodes.size())
                     .mapToObj(i -> stage.hostFor(nodes.get(i), "planned:" + i))
                     .toList();
-            List<Pod> stranded = stage.rehearse(sources, added, forced).stream()
-                    .map(Stage.Landing::stranded)
-                    .max(Comparator.comparingLong(pods -> pods.stream()
-                            .mapToLong(pod -> 1 + pod.shape().requests().millicores())
-                            .sum()))
-                    .orElseThrow();
+            var rehearsal = new Rehearsal(stage, sources, added);
+            List<Pod> stranded = (forced
+                            ? rehearsal.forced(0)
+                            : rehearsal.inWaves(Waves.LARGEST_FIRST, ORDERS_TO_TRY, 0))
+                    .landing()
+                    .stranded();
             if (stranded.isEmpty()) return new Proposal.Viable(sources, List.copyOf(nodes));
             if (round == MOST_TOP_UPS) {
                 return new Proposal.Impossible("kube-scheduler would leave a pod of %s without a node"

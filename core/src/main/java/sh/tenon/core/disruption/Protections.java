@@ -1,5 +1,6 @@
 package sh.tenon.core.disruption;
 
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
@@ -18,11 +19,16 @@ import sh.tenon.core.pass.Snapshot;
 
 /** What the owners of nodes and pods have said must not be disturbed. */
 final class Protections {
+    /** A pod still there this long after its grace period is stuck, and no successor is coming. */
+    private static final Duration STUCK = Duration.ofMinutes(1);
+
+    private final Snapshot snapshot;
     private final Instant now;
     private final Map<String, List<PodBudget>> budgetsByNamespace;
     private final IdentityHashMap<PodShape, List<PodBudget>> budgetsByShape = new IdentityHashMap<>();
 
     Protections(Snapshot snapshot) {
+        this.snapshot = snapshot;
         now = snapshot.now();
         budgetsByNamespace =
                 snapshot.cluster().podBudgets().stream().collect(Collectors.groupingBy(PodBudget::namespace));
@@ -40,15 +46,23 @@ final class Protections {
     }
 
     private Optional<String> of(Pod pod) {
-        if (pod.finished() || pod.deletedAt() != null) return Optional.empty();
+        if (pod.finished()) return Optional.empty();
+        if (pod.deletedAt() != null) {
+            // Its successor is made only once it has gone, and would find its node gone too.
+            return pod.ownedBy(Owner.STATEFUL_SET)
+                            && now.isBefore(pod.deletedAt().plus(STUCK))
+                    ? Optional.of("a pod of %s is stopping, and may come back".formatted(pod.workload()))
+                    : Optional.empty();
+        }
         if (pod.doNotDisrupt(now)) {
             return Optional.of("a pod of %s is annotated %s".formatted(pod.workload(), Keys.DO_NOT_DISRUPT));
         }
         if (pod.movable() && "false".equals(pod.annotations().get(Keys.SAFE_TO_EVICT))) {
             return Optional.of("a pod of %s is annotated %s: false".formatted(pod.workload(), Keys.SAFE_TO_EVICT));
         }
-        boolean neverEvicted = pod.ownedBy(Owner.NODE) || pod.shape().tolerates(Taint.DISRUPTED);
-        return neverEvicted ? Optional.empty() : refusalOfEviction(pod);
+        boolean partOfTheNode =
+                pod.ownedBy(Owner.NODE) || (pod.belongsToNode() && pod.shape().tolerates(Taint.DISRUPTED));
+        return partOfTheNode ? Optional.empty() : refusalOfEviction(pod);
     }
 
     /** The Eviction API's rules: a pod that has not started is free to go, and one that is not ready may be. */
@@ -65,7 +79,7 @@ final class Protections {
                     .formatted(pod.workload()));
         }
         PodBudget budget = covering.get(0);
-        if (Surge.askedFor(pod) && budget.currentHealthy() == 1) return Optional.empty();
+        if (budget.currentHealthy() == 1 && Surge.applies(pod, snapshot)) return Optional.empty();
         boolean healthy = budget.desiredHealthy() > 0 && budget.currentHealthy() >= budget.desiredHealthy();
         if (budget.disruptionsAllowed() > 0 || (!pod.ready() && (healthy || budget.alwaysAllowsUnhealthy()))) {
             return Optional.empty();

@@ -3,6 +3,8 @@ package sh.tenon.core.disruption;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Move;
@@ -10,13 +12,16 @@ import sh.tenon.core.state.Termination;
 
 /** What has to hold again, on what this pass has read, each time a move is about to drain a node. */
 final class Recheck {
+    /** More than the search tries, as a move that is given up now has cost something. */
+    private static final int ORDERS_TO_TRY = 8;
+
     private Recheck() {}
 
     /** Why the move no longer makes sense, if it does not. Waiting would not help. */
     static Optional<String> pointless(Snapshot snapshot, Move move, List<Candidate> sources, List<Claim> replacements) {
         Candidate first = sources.get(0);
         for (Claim replacement : replacements) {
-            if (replacement.rebalanceAt() != null && move.removed() == 0) {
+            if (replacement.rebalanceAt() != null && !move.begun()) {
                 return Optional.of("replacement %s is at risk of interruption".formatted(replacement.hostName()));
             }
         }
@@ -26,8 +31,7 @@ final class Recheck {
                         .flatMap(source -> Consolidation.againstPolicy(source).stream())
                         .findFirst()
                         .or(() -> unless(
-                                move.removed() > 0 || pays(snapshot, sources, replacements),
-                                "it no longer saves enough"));
+                                move.begun() || pays(snapshot, sources, replacements), "it no longer saves enough"));
             case DRIFTED -> stillDrifted(snapshot, first, replacements);
             case EXPIRED -> unless(Expiry.near(first.claim(), snapshot.now()), "the node is not near its expiry");
             case REBALANCED -> unless(Renewal.rebalance(first).isPresent(), "the pool no longer rebalances");
@@ -36,19 +40,33 @@ final class Recheck {
     }
 
     /**
-     * Where the sources' pods are likely to land, if most orders leave none of them without a node. Once a first source
-     * has gone the replacements are paid for, and only the next one has to fit.
+     * How to evict the next source's pods and where they are likely to land, if most turns leave none without a node.
+     * Once a move has begun its replacements are paid for, and only the next source has to fit.
      */
-    static Optional<Stage.Landing> landing(Snapshot snapshot, Move move, List<Candidate> sources) {
+    static Optional<Rehearsal.Outcome> rehearse(Snapshot snapshot, Move move, List<Candidate> sources) {
         var stage = new Stage(snapshot, move, Set.of());
-        List<Stage.Landing> landings =
-                stage.rehearse(sources, List.of(), move.cause() != Termination.Cause.UNDERUTILIZED);
-        String next = sources.get(0).node().name();
-        List<Stage.Landing> good = landings.stream()
-                .filter(landing ->
-                        landing.stranded().stream().allMatch(pod -> move.removed() > 0 && !next.equals(pod.nodeName())))
-                .toList();
-        return 2 * good.size() > landings.size() ? Optional.of(good.get(0)) : Optional.empty();
+        return rehearse(new Rehearsal(stage, sources, List.of()), move)
+                .or(() -> move.begun() && sources.size() > 1
+                        ? rehearse(new Rehearsal(stage, sources.subList(0, 1), List.of()), move)
+                        : Optional.empty());
+    }
+
+    private static Optional<Rehearsal.Outcome> rehearse(Rehearsal rehearsal, Move move) {
+        Waves sofar = move.early() == null
+                ? Waves.LARGEST_FIRST
+                : new Waves(true, move.early().ahead());
+        Stream<Supplier<Rehearsal.Outcome>> ways = move.cause() == Termination.Cause.UNDERUTILIZED
+                ? Stream.of(
+                        rehearsal::inAnyOrder,
+                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, 0),
+                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, 3))
+                : Stream.of(() -> rehearsal.forced(1));
+        return ways.map(Supplier::get).filter(Rehearsal.Outcome::works).findFirst();
+    }
+
+    /** A look-up of the class has failed in this pass, so drift cannot be judged. */
+    static boolean blind(Snapshot snapshot, Candidate source) {
+        return snapshot.unresolved().containsKey(source.pool().template().nodeClass());
     }
 
     private static boolean pays(Snapshot snapshot, List<Candidate> sources, List<Claim> replacements) {
@@ -58,6 +76,7 @@ final class Recheck {
     }
 
     private static Optional<String> stillDrifted(Snapshot snapshot, Candidate source, List<Claim> replacements) {
+        if (blind(snapshot, source)) return Optional.empty();
         var drift = new Drift(snapshot);
         if (drift.of(source).isEmpty()) return Optional.of("the node is no longer seen to have drifted");
         return Rollouts.halted(snapshot, source.pool().name())

@@ -7,11 +7,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Owner;
@@ -23,7 +23,6 @@ import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.placement.KubeScheduler;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Host;
 import sh.tenon.core.scheduling.PlannedNode;
 import sh.tenon.core.state.Claim;
@@ -35,12 +34,6 @@ import sh.tenon.core.state.Move;
  * paper proves nothing: the rehearsal drains the sources in turn and lets the model of that scheduler choose.
  */
 final class Stage {
-    /** The order in which evicted pods come back is not known, so a move is tried in each of these. */
-    private static final List<Comparator<Pod>> ORDERS = List.of(
-            Comparator.comparing(pod -> Digest.of(pod.key(), 8)),
-            Comparator.comparingLong(Stage::bulk),
-            Comparator.comparingLong(Stage::bulk).reversed());
-
     /**
      * How one rehearsal ended.
      *
@@ -121,33 +114,37 @@ final class Stage {
     }
 
     /**
-     * One landing for each order. The stage is left as it was.
+     * Drains the sources in turn, and leaves the stage as it was.
      *
-     * @param patient whether pods may wait until their old node has gone, which a spread that counts that node demands
+     * @param turn decides the order of arrival within a wave, and which of the best hosts a pod takes
+     * @param patient whether pods may wait until their old node has gone
      */
-    List<Landing> rehearse(List<Candidate> sources, List<Host> added, boolean patient) {
+    Landing play(List<Candidate> sources, List<Host> added, Waves waves, int turn, boolean patient) {
         List<Host> before = sources.stream()
                 .map(source -> scheduler.host(source.node().name()))
                 .toList();
-        var landings = new ArrayList<Landing>();
+        var landing = new Landing(new TreeMap<>(), new ArrayList<>());
         added.forEach(scheduler::add);
-        for (int turn = 0; turn < ORDERS.size(); turn++) {
-            var landing = new Landing(new TreeMap<>(), new ArrayList<>());
-            before.forEach(source -> scheduler.add(source.withOpen(false)));
-            for (Host source : before) drain(source, turn, patient, landing);
-            landing.landed().forEach((host, pods) -> pods.forEach(pod -> scheduler.unbind(pod, host)));
-            landings.add(landing);
+        before.forEach(source -> scheduler.add(source.withOpen(false)));
+        for (Host source : before) {
+            for (List<Pod> wave : waves.of(movable(source.name()))) evict(source, wave, turn, patient, landing);
+            scheduler.remove(source.name());
         }
+        landing.landed().forEach((host, pods) -> pods.forEach(pod -> scheduler.unbind(pod, host)));
         added.forEach(host -> scheduler.remove(host.name()));
         before.forEach(scheduler::add);
-        return landings;
+        return landing;
     }
 
-    private void drain(Host source, int turn, boolean patient, Landing landing) {
-        List<Pod> pods = source.pods().stream()
-                .filter(Pod::movable)
+    private void evict(Host source, List<Pod> wave, int turn, boolean patient, Landing landing) {
+        Comparator<Pod> arrival = switch (turn) {
+            case 0 -> Comparator.comparingLong(Waves::bulk);
+            case 1 -> Comparator.comparingLong(Waves::bulk).reversed();
+            default -> Comparator.comparingInt(pod -> draw(pod, turn));
+        };
+        List<Pod> pods = wave.stream()
                 .sorted(Comparator.comparing(Demand::isHeadroom)
-                        .thenComparing(ORDERS.get(turn))
+                        .thenComparing(arrival)
                         .thenComparing(Pod::key))
                 .toList();
         pods.forEach(pod -> scheduler.unbind(pod, source.name()));
@@ -155,7 +152,6 @@ final class Stage {
         if (patient) scheduler.remove(source.name());
         // The scheduler tries again as others are bound, which may be what a pod's affinity or spread was waiting for.
         landing.stranded().addAll(place(waiting, turn, landing));
-        scheduler.remove(source.name());
     }
 
     private List<Pod> place(List<Pod> pods, int turn, Landing landing) {
@@ -165,7 +161,7 @@ final class Stage {
             if (best.isEmpty()) {
                 left.add(pod);
             } else {
-                String host = best.get(turn % best.size());
+                String host = best.get(draw(pod, ~turn) % best.size());
                 scheduler.bind(pod, host);
                 landing.landed()
                         .computeIfAbsent(host, name -> new ArrayList<>())
@@ -199,8 +195,8 @@ final class Stage {
         return host.withPods(Stream.concat(host.pods().stream(), daemons).toList());
     }
 
-    /** Millicores, with 4 GiB counted as a core. */
-    private static long bulk(Pod pod) {
-        return pod.shape().requests().millicores() + pod.shape().requests().memoryBytes() / (4 * Resources.MIB);
+    /** A number that looks random, and is the same whenever this pod meets this turn. */
+    private static int draw(Pod pod, int turn) {
+        return new SplittableRandom(31L * pod.key().hashCode() + turn).nextInt(Integer.MAX_VALUE);
     }
 }

@@ -14,23 +14,21 @@ import sh.tenon.core.port.Cluster;
 final class Surge {
     private Surge() {}
 
-    static boolean askedFor(Pod pod) {
+    /** Whether the pod asks for it, and has no sibling. */
+    static boolean applies(Pod pod, Snapshot snapshot) {
         return "true".equals(pod.annotations().get(Keys.SURGE))
                 && pod.movable()
                 && pod.ownedBy(Owner.REPLICA_SET)
-                && pod.shape().labels().containsKey("pod-template-hash");
-    }
-
-    /** Those of the pods that ask for it and are their ReplicaSet's only one. */
-    static List<Pod> among(List<Pod> pods, Snapshot snapshot) {
-        return pods.stream()
-                .filter(Surge::askedFor)
-                .filter(pod -> snapshot.cluster().pods().stream()
+                && pod.shape().labels().containsKey("pod-template-hash")
+                && snapshot.cluster().pods().stream()
                         .noneMatch(other -> other.movable()
                                 && Objects.equals(other.owner(), pod.owner())
                                 && other.namespace().equals(pod.namespace())
-                                && !other.name().equals(pod.name())))
-                .toList();
+                                && !other.name().equals(pod.name()));
+    }
+
+    static List<Pod> among(List<Pod> pods, Snapshot snapshot) {
+        return pods.stream().filter(pod -> applies(pod, snapshot)).toList();
     }
 
     /** Restarts their Deployments. The same time again changes nothing. Returns why one could not be, if any. */

@@ -19,8 +19,8 @@ import sh.tenon.core.state.Claim;
 
 /** What a consolidation must save to be worth the pods that it disturbs. */
 final class Toll {
-    /** USD an hour, which is $1.10 a month. */
-    static final double DEFAULT_PER_POD = 0.0015;
+    /** USD an hour, which is $2.90 a month. */
+    static final double DEFAULT_PER_POD = 0.004;
 
     static final double DEFAULT_PERCENT = 5;
 

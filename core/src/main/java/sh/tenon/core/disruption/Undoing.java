@@ -1,54 +1,58 @@
 package sh.tenon.core.disruption;
 
-import java.time.Duration;
-import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Hold;
 import sh.tenon.core.state.Move;
+import sh.tenon.core.state.Termination;
 
 /** Notices that a consolidation has been undone: its evicted pods found no room, and a node was bought for them. */
 final class Undoing {
+    /** The workloads that this happened to, and what keeps it from happening again. */
+    record Undone(List<String> workloads, List<Hold> holds) {}
+
     private Undoing() {}
 
-    /**
-     * A hold for each workload that this happened to.
-     *
-     * @param since the pods created from this time on are the evicted ones' successors, or new load
-     */
-    static List<Hold> holds(Snapshot snapshot, Move move, Instant since) {
-        List<Pod> created = snapshot.cluster().pods().stream()
-                .filter(pod -> pod.movable() && pod.createdAt().isAfter(since))
-                .toList();
-        List<Pod> homeless = created.stream()
-                .filter(pod -> pod.nodeName() == null && move.workloads().contains(pod.workload()))
-                .toList();
-        if (homeless.isEmpty()) return List.of();
-        Set<String> bought = snapshot.claims().stream()
-                .filter(claim -> claim.moveId() == null && !claim.createdAt().isBefore(move.phaseAt()))
-                .flatMap(claim -> claim.seats().stream())
-                .map(seat -> seat.group().isEmpty() ? seat.pod() : seat.group())
-                .collect(Collectors.toSet());
-        int evicted = Stream.ofNullable(move.draining())
+    static Optional<Undone> of(Snapshot snapshot, Move move) {
+        if (move.cause() != Termination.Cause.UNDERUTILIZED) return Optional.empty();
+        var successors = new Successors(snapshot, move);
+        var workloads = new TreeSet<String>();
+        var holds = new ArrayList<Hold>();
+        for (Claim claim : snapshot.claims()) {
+            if (claim.moveId() != null || claim.createdAt().isBefore(move.evictingSince())) continue;
+            List<String> boughtFor = Room.of(snapshot).seatedOn(claim).stream()
+                    .filter(pod -> pod.nodeName() == null && successors.isNew(pod) && !Demand.isStandIn(pod))
+                    .map(Pod::workload)
+                    .filter(move.workloads()::contains)
+                    .toList();
+            workloads.addAll(boughtFor);
+            if (!boughtFor.isEmpty())
+                holds.add(Holds.undone(claim, "it had to be bought for the pods of the last move", snapshot));
+        }
+        if (workloads.isEmpty()) return Optional.empty();
+        // If new load took the room, the move was sound, and its workloads are not to blame.
+        if (snapshot.cluster().pods().stream().filter(successors::isNew).count() <= evicted(snapshot, move))
+            workloads.forEach(workload -> holds.add(Holds.undone(workload, snapshot)));
+        return Optional.of(new Undone(List.copyOf(workloads), holds));
+    }
+
+    private static int evicted(Snapshot snapshot, Move move) {
+        Move.Early early = move.early();
+        if (early != null && move.phase() != Move.Phase.DRAINING)
+            return early.pods().size();
+        return Stream.ofNullable(move.draining())
                 .flatMap(name -> snapshot.state().claim(name).stream())
                 .flatMap(claim -> Stream.ofNullable(claim.termination()))
                 .mapToInt(termination -> termination.displaced().size())
                 .findFirst()
                 .orElse(Integer.MAX_VALUE);
-        // New load may have taken the room, and then the move was sound: it is held back only if that keeps happening.
-        Duration term = created.size() > evicted ? Duration.ofMinutes(15) : Duration.ofDays(1);
-        return homeless.stream()
-                .filter(pod -> Room.seatsFor(List.of(pod)).stream()
-                        .anyMatch(seat -> bought.contains(seat.pod()) || bought.contains(seat.group())))
-                .map(Pod::workload)
-                .distinct()
-                .sorted()
-                .map(workload -> Holds.undone(workload, term, snapshot))
-                .toList();
     }
 }

@@ -61,7 +61,7 @@ public final class Provisioning {
     public static List<Unschedulable> run(Pass pass) {
         Snapshot snapshot = pass.snapshot();
         if (Demand.of(snapshot).all().isEmpty()) return List.of();
-        Room room = Room.of(snapshot);
+        Room room = Rehearsed.leftOut(Room.of(snapshot), snapshot);
         if (room.unseated().isEmpty()) return List.of();
         if (!snapshot.running()) {
             String reason = snapshot.state().controls().paused()

@@ -12,6 +12,7 @@ import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Move;
 import sh.tenon.core.state.Outage;
 import sh.tenon.core.state.Termination;
 
@@ -26,6 +27,18 @@ public final class Terminations {
     public static Change start(Claim claim, Termination.Cause cause, String reason, Instant now) {
         Duration grace = claim.template().terminationGracePeriod();
         return start(claim, cause, reason, now, grace == null ? null : now.plus(grace));
+    }
+
+    /** For a node that a move has begun to empty. The trail counts its drain from then, and its grace period from now. */
+    public static Change finish(Claim claim, Termination.Cause cause, String reason, Instant now, Move.Early early) {
+        Duration grace = claim.template().terminationGracePeriod();
+        Instant deadline = grace == null ? null : now.plus(grace);
+        return going(
+                claim,
+                new Termination(cause, reason, early.since(), deadline, early.pods(), null, null),
+                cause,
+                reason,
+                deadline);
     }
 
     /** For a claim that is going already, this can only bring its deadline forward. */
@@ -49,6 +62,11 @@ public final class Terminations {
         } else {
             return new Change();
         }
+        return going(claim, next, cause, reason, deadline);
+    }
+
+    private static Change going(
+            Claim claim, Termination next, Termination.Cause cause, String reason, @Nullable Instant deadline) {
         boolean fromEc2 =
                 cause.interruption() || cause == Termination.Cause.MAINTENANCE || cause == Termination.Cause.IMPAIRED;
         String summary = "Node %s is going: %s".formatted(claim.hostName(), reason);

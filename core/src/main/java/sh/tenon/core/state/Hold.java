@@ -12,6 +12,8 @@ public record Hold(Kind kind, String subject, String setup, Instant until, int s
     public enum Kind {
         /** A claim whose move was called off, or whose pods had nowhere to go. */
         NODE,
+        /** A claim that a move left behind half done, or that had to be bought for a move's pods. */
+        UNDONE,
         /** A workload whose consolidation was undone by a new node. */
         WORKLOAD,
         /** An offering that had a rebalance recommendation, in the form of {@link Outage#offering}. */

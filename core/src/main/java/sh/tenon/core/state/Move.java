@@ -4,6 +4,7 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.resource.Resources;
 
 /**
  * Nodes that are to go once their pods have somewhere else to run. Its replacements are the claims that carry its id.
@@ -15,7 +16,8 @@ import sh.tenon.core.Buildable;
  * @param removed how many sources have started to go
  * @param phaseAt when the phase began
  * @param draining the source that went last
- * @param workloads those that had a ready pod on it
+ * @param workloads those that had a ready pod on the source that is being emptied
+ * @param early the waves that have left the next source, or the one that is draining, ahead of its drain
  */
 @Buildable
 public record Move(
@@ -29,8 +31,18 @@ public record Move(
         Phase phase,
         Instant phaseAt,
         @Nullable String draining,
-        List<String> workloads)
+        List<String> workloads,
+        @Nullable Early early)
         implements Item, MoveBuilder.With {
+    /**
+     * Pods that were evicted while their node could still stay.
+     *
+     * @param since when the first wave went
+     * @param ahead the requests of the pods that the last rehearsal sent first, in order
+     * @param bound how many pods the move's workloads had on nodes before the last
+     */
+    public record Early(Instant since, List<PodRef> pods, List<Resources> ahead, int bound) {}
+
     public enum Phase {
         /** The replacements are not all ready. */
         LAUNCHING,
@@ -38,6 +50,8 @@ public record Move(
         CHECKING,
         /** Single replicas on the next source have been asked to roll. */
         SURGING,
+        /** A wave has been evicted from the next source, and not all of its successors have a node yet. */
+        EVICTING,
         /** One source is being emptied, or its pods' successors are not ready yet. */
         DRAINING
     }
@@ -45,6 +59,16 @@ public record Move(
     @Override
     public String key() {
         return "move#" + id;
+    }
+
+    /** Whether any pod has been evicted. */
+    public boolean begun() {
+        return removed > 0 || early != null;
+    }
+
+    /** When the first pod left the source that is being emptied. */
+    public Instant evictingSince() {
+        return early == null ? phaseAt : early.since();
     }
 
     public Move entering(Phase next, Instant now) {

@@ -2,6 +2,7 @@ package sh.tenon.lab.scenario;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
@@ -84,6 +85,21 @@ public record Scenario(List<App> apps, CapacityType capacityType) {
             apps.add(new App("app" + apps.size(), cpu, memory, 0, Math.min(left, replicas), rule));
         }
         return new Scenario(List.copyOf(apps), kind == Kind.SPOT ? CapacityType.SPOT : CapacityType.ON_DEMAND);
+    }
+
+    /** The same Deployments with other numbers of replicas. */
+    public Scenario resized(ToIntFunction<App> replicas) {
+        return new Scenario(
+                apps.stream()
+                        .map(app -> new App(
+                                app.name(),
+                                app.millicores(),
+                                app.memoryMib(),
+                                app.gpus(),
+                                replicas.applyAsInt(app),
+                                app.rule()))
+                        .toList(),
+                capacityType);
     }
 
     /** The pods, with no node yet. They are named {@code app7-0} and so on. */

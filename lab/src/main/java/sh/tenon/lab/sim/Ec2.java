@@ -93,6 +93,10 @@ public final class Ec2 {
         return alive().mapToDouble(Server::hourlyCost).sum();
     }
 
+    public double hourlyCost(String instanceId) {
+        return server(instanceId).hourlyCost();
+    }
+
     /** What an instance's type has, as its class counts it. */
     public Resources capacity(String instanceId) {
         return server(instanceId).type.capacity();

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -245,5 +246,38 @@ class ConsolidationTest {
         fleet.staysAsItIs();
         assertThat(fleet.world.table().item(Survey.NONE.key())).contains(survey);
         assertThat(fleet.world.passes() - passes).isLessThanOrEqualTo(61);
+    }
+
+    @Test
+    void keepsTheNodeOfAPodThatCannotBeDrainedUnlessItIsSafeToEvictAndWithinItsBudget() {
+        Fleet tolerant = Fleet.oversized(Fleet.small().toleratingEverything());
+        tolerant.consolidate();
+        tolerant.staysAsItIs();
+        assertThat(tolerant.whyKept()).contains("cannot be drained");
+
+        Fleet safe = Fleet.oversized(Fleet.small().toleratingEverything().annotated(Keys.SAFE_TO_EVICT, "true"));
+        safe.kube.maxUnavailable("web", 0);
+        safe.consolidate();
+        safe.staysAsItIs();
+        safe.kube.deleteBudget("web");
+        safe.rest();
+        assertThat(safe.causes()).contains("underutilized");
+    }
+
+    @Test
+    void stopsAMoveThatASingleReplicaAsksToSurgeWhenTheRestartIsRefused() {
+        Fleet single = Fleet.oversized(Fleet.small().withReplicas(1).annotated(Keys.SURGE, "true"));
+        single.world
+                .calls()
+                .intercept((call, next) ->
+                        call.is("Cluster.restart") ? Optional.of("Tenon may not patch it") : next.proceed(call));
+        Claim before = single.only();
+        single.consolidate();
+        single.world.run(Fleet.HOUR);
+        assertThat(single.world.evictions()).isEmpty();
+        assertThat(single.names()).contains(before.name());
+        assertThat(single.steps("called-off"))
+                .isNotEmpty()
+                .allMatch(step -> step.summary().contains("may not patch it"));
     }
 }

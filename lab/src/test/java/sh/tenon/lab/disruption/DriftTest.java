@@ -19,6 +19,7 @@ import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.DisruptionPolicy;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Move;
 import sh.tenon.lab.sim.Workload;
 
 class DriftTest {
@@ -35,6 +36,15 @@ class DriftTest {
                 Named.of(
                         "security groups",
                         fleet -> fleet.world.claims().forEach(claim -> addGroup(fleet, claim.instanceId()))),
+                Named.of(
+                        "placement group",
+                        fleet -> fleet.world
+                                .claims()
+                                .forEach(claim -> fleet.world
+                                        .ec2()
+                                        .edit(
+                                                claim.instanceId(),
+                                                instance -> instance.withPlacementGroupId("pg-old")))),
                 Named.of("DaemonSet", fleet -> fleet.kube.apply(Workload.daemonSet("agent", 1500, 256))));
     }
 
@@ -107,6 +117,33 @@ class DriftTest {
         fleet.world.ec2().releaseImage();
         fleet.rest();
         assertThat(fleet.names()).hasSize(4).doesNotContainAnyElementsOf(old);
+    }
+
+    @Test
+    void waitsOutAFailedLookUpOfTheClassRatherThanWasteAReplacement() {
+        fleet.world.ec2().releaseImage();
+        fleet.awaitMove(Move.Phase.LAUNCHING);
+        fleet.world.run(Duration.ofSeconds(10));
+        Runnable mend = fleet.world.calls().fail("Cloud.resolve", PortFailure.Kind.THROTTLED);
+        fleet.world.run(Duration.ofSeconds(90));
+        assertThat(fleet.world.evictions()).isEmpty();
+        mend.run();
+        fleet.rest();
+        assertThat(fleet.steps("called-off")).isEmpty();
+        assertThat(fleet.world.ec2().launched()).hasSize(8);
+    }
+
+    @Test
+    void haltsWhenPodsThatWereReadyAreNotOnTheReplacement() {
+        fleet.seeing(pods -> pods.map(pod -> fleet.world.claims().stream()
+                        .anyMatch(claim ->
+                                old.contains(claim.name()) && claim.hostName().equals(pod.nodeName()))
+                ? pod
+                : pod.withReady(false)));
+        fleet.world.ec2().releaseImage();
+        fleet.world.run(Duration.ofMinutes(15));
+        assertThat(fleet.world.evictions()).as(fleet.world.toString()).hasSize(1);
+        assertThat(fleet.alarms()).anyMatch(alarm -> alarm.contains("not ready on replacement"));
     }
 
     @Test

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
@@ -19,6 +20,7 @@ import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.Window;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.lab.sim.Workload;
 
 class EmptyNodesTest {
     private final Fleet fleet = Fleet.ofFullNodes(4, CapacityType.ON_DEMAND);
@@ -128,5 +130,39 @@ class EmptyNodesTest {
         assertThat(fleet.whyKept()).contains("headroom");
         fleet.world.run(Duration.ofHours(2));
         assertThat(fleet.names()).isEmpty();
+    }
+
+    @Test
+    void keepsTheNodeOfAStatefulSetPodThatIsRestarting() {
+        Fleet own = Fleet.seeded(1);
+        own.kube.apply(Workload.statefulSet("db", 1, 3000, 1024)
+                .withGracePeriod(Duration.ofMinutes(5))
+                .withShutdown(Duration.ofMinutes(2)));
+        own.rest();
+        own.kube.rollOut("db");
+        own.rest();
+        assertThat(own.causes()).isEmpty();
+    }
+
+    @Test
+    void keepsANodeThatAPodIsWaitingForAfterPreemptingItsLastPod() {
+        Fleet own = Fleet.seeded(1);
+        own.kube.apply(Workload.deployment("victim", 1, 3000, 1024)
+                .withGracePeriod(Duration.ofMinutes(5))
+                .withShutdown(Duration.ofMinutes(4)));
+        own.rest();
+        Pod preemptor = Pod.builder(
+                        "urgent",
+                        PodShape.builder("default", Resources.of(3000, Resources.GIB, 1))
+                                .priority(9)
+                                .build())
+                .unschedulable(true)
+                .nominatedNodeName(own.only().hostName())
+                .build();
+        own.seeing(pods -> Stream.concat(pods, Stream.of(preemptor)));
+        own.kube.delete("victim");
+        own.world.run(Duration.ofMinutes(3));
+        assertThat(own.causes()).isEmpty();
+        assertThat(own.whyKept()).contains("pods are on their way");
     }
 }

@@ -4,12 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pool.DisruptionBudget;
@@ -19,6 +24,7 @@ import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.PassStatus;
+import sh.tenon.core.state.Termination;
 import sh.tenon.lab.sim.Defaults;
 import sh.tenon.lab.sim.Kubernetes;
 import sh.tenon.lab.sim.Workload;
@@ -74,8 +80,45 @@ final class Fleet {
         return fleet;
     }
 
+    /** Consolidates a new fleet for each write that this takes, with a crash after that write. Returns how many there were. */
+    static int crashingAfterEachWrite(Supplier<Fleet> fleets, Consumer<Fleet> check) {
+        Set<String> writes =
+                Set.of("Store.commit", "Cluster.update", "Cluster.evict", "Cloud.launch", "Cloud.terminate");
+        for (int crashes = 0; ; crashes++) {
+            Fleet doomed = fleets.get();
+            var countdown = new AtomicInteger(crashes);
+            doomed.world
+                    .calls()
+                    .once(
+                            call -> writes.contains(call.name())
+                                    && !call.args().toString().contains("PassStatus")
+                                    && countdown.getAndDecrement() == 0,
+                            (call, next) -> {
+                                next.proceed(call);
+                                return doomed.world.calls().crash();
+                            });
+            doomed.consolidate();
+            doomed.world.run(Duration.ofMinutes(20));
+            doomed.rest();
+            assertThat(doomed).as("crash %d", crashes).satisfies(check);
+            assertThat(doomed.closedNodes()).isEmpty();
+            if (countdown.get() >= 0) return crashes;
+        }
+    }
+
     static Workload small() {
         return Workload.deployment("web", 2, 500, 512);
+    }
+
+    /** Changes what Tenon reads of the cluster's pods, for states that the simulator never reaches. */
+    void seeing(UnaryOperator<Stream<Pod>> change) {
+        world.calls()
+                .intercept((call, next) -> !call.name().equals("Cluster.podsWithin")
+                        ? next.proceed(call)
+                        : ((Optional<?>) next.proceed(call))
+                                .map(pods -> change.apply(
+                                                ((List<?>) pods).stream().map(Pod.class::cast))
+                                        .toList()));
     }
 
     void consolidate() {
@@ -143,7 +186,20 @@ final class Fleet {
     private void noteClosedNodes() {
         int closed = closedNodes().size();
         mostGoing = Math.max(mostGoing, closed);
-        mostBeyondATenth = Math.max(mostBeyondATenth, closed - (kube.nodes().size() + 9) / 10);
+        // A replacement that has never run a pod neither widens the budget nor spends it.
+        Set<String> unused = world.claims().stream()
+                .filter(claim -> !claim.served()
+                        && (claim.moveId() != null
+                                || (claim.terminating()
+                                        && claim.termination().cause() == Termination.Cause.ROLLED_BACK)))
+                .map(Claim::hostName)
+                .collect(Collectors.toSet());
+        List<Node> working = kube.nodes().stream()
+                .filter(node -> !unused.contains(node.name()))
+                .toList();
+        int going = (int)
+                working.stream().filter(node -> node.hasTaint(Taint.DISRUPTED)).count();
+        mostBeyondATenth = Math.max(mostBeyondATenth, going - (working.size() + 9) / 10);
     }
 
     List<Node> closedNodes() {

@@ -5,9 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Taint;
@@ -17,7 +14,6 @@ import sh.tenon.core.state.Controls;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.MoveBuilder;
 import sh.tenon.core.state.Termination;
-import sh.tenon.lab.sim.Calls;
 import sh.tenon.lab.sim.Ec2;
 import sh.tenon.lab.sim.Workload;
 
@@ -93,49 +89,48 @@ class MoveFailureTest {
     }
 
     @Test
-    void doesNotRepeatAMoveThatWasUndone() {
+    void doesNotRepeatAMoveThatWasUndoneWhileNothingChanges() {
+        refuseEveryReplacement();
         fleet.consolidate();
-        fleet.awaitMove(Move.Phase.DRAINING);
-        // Stands for any rule of the real scheduler's that Tenon's model lacks.
-        Claim replacement = fleet.world.claims().stream()
-                .filter(claim -> claim.moveId() != null)
-                .findFirst()
-                .orElseThrow();
-        fleet.kube.editNode(
-                replacement.hostName(), node -> node.plusTaint(new Taint("odd", "", Taint.Effect.NO_SCHEDULE)));
         fleet.rest();
         assertThat(fleet.steps("undone")).hasSize(1);
+        int evictions = fleet.world.evictions().size();
+        fleet.world.run(Duration.ofDays(2));
+        assertThat(fleet.world.evictions()).hasSize(evictions);
+        assertThat(fleet.whyKept()).contains("had to be bought for the pods of the last move");
+    }
 
-        fleet.kube.apply(Workload.deployment("big", 1, 12_000, 1024));
-        fleet.rest();
-        fleet.staysAsItIs();
-        assertThat(fleet.whyKept()).contains("had to be bought for it again");
+    @Test
+    void movesAWorkloadLessAndLessOftenWhileItsMovesAreUndone() {
+        refuseEveryReplacement();
+        fleet.consolidate();
+        // Each round leaves the small pods alone on a large node again.
+        for (int round = 0; round < 24; round++) {
+            fleet.kube.apply(Workload.deployment("big", 1, 12_000, 1024));
+            fleet.world.run(Duration.ofMinutes(30));
+            fleet.kube.rollOut("web");
+            fleet.world.run(Duration.ofMinutes(1));
+            fleet.kube.delete("big");
+            fleet.world.run(Duration.ofMinutes(29));
+        }
+        assertThat(fleet.steps("undone")).hasSizeBetween(2, 6);
+    }
+
+    /** Stands for any rule of the real scheduler's that Tenon's model lacks. */
+    private void refuseEveryReplacement() {
+        fleet.world.onEviction(eviction -> fleet.kube.nodes().stream()
+                .filter(node -> !node.name().equals(eviction.pod().nodeName()))
+                .forEach(node -> fleet.kube.editNode(
+                        node.name(), held -> held.plusTaint(new Taint("odd", "", Taint.Effect.NO_SCHEDULE)))));
     }
 
     @Test
     void survivesACrashAfterAnyWrite() {
-        Predicate<Calls.Call> write =
-                call -> Set.of("Store.commit", "Cluster.update", "Cluster.evict", "Cloud.launch", "Cloud.terminate")
-                        .contains(call.name());
-        int crashes = 0;
-        for (boolean crashed = true; crashed; crashes++) {
-            Fleet doomed = Fleet.oversized(Fleet.small());
-            var countdown = new AtomicInteger(crashes);
-            Predicate<Calls.Call> ofTheMove =
-                    call -> !call.args().toString().contains("PassStatus") && countdown.getAndDecrement() == 0;
-            doomed.world.calls().once(write.and(ofTheMove), (call, next) -> {
-                next.proceed(call);
-                return doomed.world.calls().crash();
-            });
-            doomed.consolidate();
-            doomed.world.run(Duration.ofMinutes(20));
-            doomed.rest();
-            assertThat(doomed.only().hourlyCost()).as("crash %d", crashes).isLessThan(old.hourlyCost());
+        int crashes = Fleet.crashingAfterEachWrite(() -> Fleet.oversized(Fleet.small()), doomed -> {
+            assertThat(doomed.only().hourlyCost()).isLessThan(old.hourlyCost());
             assertThat(doomed.world.ec2().running()).hasSize(1);
             assertThat(doomed.world.evictions()).hasSize(2);
-            assertThat(doomed.closedNodes()).isEmpty();
-            crashed = countdown.get() < 0;
-        }
+        });
         assertThat(crashes).isGreaterThan(10);
     }
 

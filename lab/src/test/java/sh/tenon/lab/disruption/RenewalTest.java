@@ -133,4 +133,15 @@ class RenewalTest {
         assertThat(fleet.names()).hasSize(1);
         assertThat(fleet.world.evictions()).hasSize(evictions);
     }
+
+    @Test
+    void paysForNoReplacementWhileAProtectedPodHoldsAnExpiredNode() {
+        Fleet fleet = Fleet.seeded(1);
+        fleet.template(template -> template.withExpireAfter(Duration.ofHours(2)));
+        fleet.kube.apply(Workload.deployment("job", 1, 3000, 1024).annotated(Keys.DO_NOT_DISRUPT, "true"));
+        fleet.world.run(Duration.ofHours(5));
+        assertThat(fleet.only().terminating()).isTrue();
+        assertThat(fleet.world.evictions()).isEmpty();
+        assertThat(fleet.world.ec2().launched()).hasSize(2);
+    }
 }

@@ -2,6 +2,7 @@ package sh.tenon.lab.disruption;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
@@ -15,6 +16,7 @@ class SettlingBenchmark {
     @Test
     void shrink() {
         Catalog catalog = CatalogFile.bundled();
+        var ratios = new ArrayList<Double>();
         System.out.println(
                 "| Scenario | Seed | Pods left | $/h | Fresh plan | Ratio | Evictions | Moves | Called off | Minutes |");
         for (int seed = 1; seed <= Integer.getInteger("seeds", 3); seed++) {
@@ -33,8 +35,10 @@ class SettlingBenchmark {
                         end.moves(),
                         end.calledOff(),
                         end.took().toMinutes());
+                ratios.add(end.ratio());
             }
         }
+        assertThat(ratios).allMatch(ratio -> ratio <= 1.10);
     }
 
     @Test

@@ -10,7 +10,7 @@ import sh.tenon.lab.sim.Defaults;
 
 class SettlingTest {
     @ParameterizedTest
-    @EnumSource(names = "WEB")
+    @EnumSource(names = {"WEB", "SKEWED"})
     void settlesNearAFreshPlanAfterShrinking(Scenario.Kind kind) {
         Scenario scenario = Scenario.of(kind, 200, 1);
         Fleet fleet = Trials.deploy(scenario, Defaults.catalog(), 1);

@@ -49,19 +49,6 @@ final class Trials {
         return fleet;
     }
 
-    private static Scenario shrunk(Scenario scenario) {
-        List<App> apps = scenario.apps().stream()
-                .map(app -> new App(
-                        app.name(),
-                        app.millicores(),
-                        app.memoryMib(),
-                        app.gpus(),
-                        (int) Math.round(0.4 * app.replicas()),
-                        app.rule()))
-                .toList();
-        return new Scenario(apps, scenario.capacityType());
-    }
-
     private static void scale(Fleet fleet, Scenario scenario) {
         scenario.apps().forEach(app -> fleet.kube.scale(Scenario.NAMESPACE + "/" + app.name(), app.replicas()));
     }
@@ -69,13 +56,15 @@ final class Trials {
     /** Cuts every Deployment to 40% and waits for rest, checking at each step that the default budget holds. */
     static Shrunk shrink(Fleet fleet, Scenario scenario, Catalog catalog) {
         fleet.rest();
-        Scenario left = shrunk(scenario);
+        Scenario left = scenario.resized(app -> (int) Math.round(0.4 * app.replicas()));
         int evictions = fleet.world.evictions().size();
         int moves = fleet.steps("started").size();
         Instant from = fleet.world.now();
         scale(fleet, left);
         fleet.rest();
-        assertThat(fleet.mostBeyondATenth()).as("nodes beyond the budget").isZero();
+        assertThat(fleet.mostBeyondATenth())
+                .as("nodes beyond the budget in %s", fleet.world)
+                .isZero();
         List<AuditRecord> audit = fleet.world.audit();
         return new Shrunk(
                 fleet.world.claims().stream().mapToDouble(Claim::hourlyCost).sum(),

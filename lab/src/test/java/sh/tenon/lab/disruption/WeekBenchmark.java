@@ -3,10 +3,13 @@ package sh.tenon.lab.disruption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.DoubleAdder;
 import org.junit.jupiter.api.Test;
+import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.infra.catalog.CatalogFile;
 import sh.tenon.lab.scenario.App;
 import sh.tenon.lab.scenario.Scenario;
-import sh.tenon.lab.sim.Defaults;
 
 /**
  * A week of daily peaks and rollouts under Tenon and under {@link KarpenterRules}. Each Deployment follows a daily wave
@@ -16,14 +19,15 @@ import sh.tenon.lab.sim.Defaults;
 class WeekBenchmark {
     private static final int DAYS = Integer.getInteger("days", 7);
     private static final int STEPS_A_DAY = 96;
+    private static final Catalog CATALOG = CatalogFile.bundled();
 
     @Test
     void week() {
         System.out.println("| Autoscaler | Dollars | Evictions | Pod-seconds pending |");
-        for (String setting : System.getProperty("settings", "baseline,default,0:0,0.003:10,0.006:20")
+        for (String setting : System.getProperty("settings", "baseline,default,0:0,0.0015:5,0.01:10")
                 .split(",", -1)) {
-            Scenario scenario = Scenario.of(Scenario.Kind.WEB, Integer.getInteger("pods", 400), 1);
-            Fleet fleet = Trials.deploy(scenario, Defaults.catalog(), 1);
+            Scenario scenario = Scenario.of(Scenario.Kind.WEB, Integer.getInteger("pods", 500), 1);
+            Fleet fleet = Trials.deploy(scenario, CATALOG, 1);
             if (setting.equals("baseline")) {
                 fleet.world.deploy(KarpenterRules::new);
                 fleet.world.editRegistration(registration -> registration.withSteering(false));
@@ -32,7 +36,12 @@ class WeekBenchmark {
                 fleet.policy(policy -> policy.withMinSavingPerPod(Double.valueOf(toll[0]))
                         .withMinSavingPercent(Double.valueOf(toll[1])));
             }
-            replay(fleet, scenario);
+            var fresh = new DoubleAdder();
+            replay(fleet, scenario, () -> {
+                if (setting.equals("baseline")) fresh.add(freshPlan(fleet, scenario) * 24 / STEPS_A_DAY);
+            });
+            if (setting.equals("baseline"))
+                System.out.printf("| A fresh plan at every step | %.0f | | |%n", fresh.sum());
             System.out.printf(
                     "| %s | %.0f | %d | %.0f |%n",
                     setting,
@@ -42,7 +51,14 @@ class WeekBenchmark {
         }
     }
 
-    private static void replay(Fleet fleet, Scenario scenario) {
+    /** USD an hour for the pods that there are now, if nodes could be swapped at once and pods put exactly where planned. */
+    private static double freshPlan(Fleet fleet, Scenario scenario) {
+        Scenario now = scenario.resized(app ->
+                fleet.kube.workload(Scenario.NAMESPACE + "/" + app.name()).replicas());
+        return Scheduler.solve(now.problem(CATALOG)).hourlyCost();
+    }
+
+    private static void replay(Fleet fleet, Scenario scenario, Runnable eachStep) {
         var random = new Random(7);
         List<App> apps = scenario.apps();
         double[] peakHours = random.doubles(apps.size(), 12, 17).toArray();
@@ -58,6 +74,7 @@ class WeekBenchmark {
                     fleet.kube.scale(key, (int) Math.ceil(wanted));
                 if (random.nextInt(3 * 32) == 0 && workingDay && hour >= 9 && hour < 17) fleet.kube.rollOut(key);
             }
+            eachStep.run();
             fleet.world.run(Duration.ofDays(1).dividedBy(STEPS_A_DAY));
         }
         fleet.world.runUntil("every pod runs", Fleet.HOUR, fleet.kube::allRunning);

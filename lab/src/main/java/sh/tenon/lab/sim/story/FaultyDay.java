@@ -13,6 +13,7 @@ import java.util.TreeSet;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -73,7 +74,9 @@ public final class FaultyDay {
 
     static FaultyDay drawn(long seed) {
         Random random = randomFor(seed);
-        return new FaultyDay(seed, random, RandomSetting.draw(random), Set.of(RandomSetting.GIANT));
+        var day = new FaultyDay(seed, random, RandomSetting.draw(random), Set.of(RandomSetting.GIANT));
+        if (random.nextInt(6) == 0) day.capCost(0.3 + random.nextDouble());
+        return day;
     }
 
     World world() {
@@ -101,6 +104,10 @@ public final class FaultyDay {
 
     private static Random randomFor(long seed) {
         return new Random(new SplittableRandom(~seed).nextLong());
+    }
+
+    private void capCost(@Nullable Double hourly) {
+        world.editRegistration(registration -> registration.withMaxHourlyCost(hourly));
     }
 
     private void storm() {
@@ -153,6 +160,7 @@ public final class FaultyDay {
     private void recover() {
         storming = false;
         chaos.stop();
+        capCost(null);
         // A rollout in a pool that is at its limit waits for ever, and rightly, so its new pods are given room.
         for (NodePool pool : setting.pools()) {
             var doubled = new TreeMap<>(pool.limits());

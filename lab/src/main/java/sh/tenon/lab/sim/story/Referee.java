@@ -53,6 +53,8 @@ final class Referee {
     private final Map<String, String> instanceByClaim = new HashMap<>();
     private final Map<String, Termination> terminationByInstance = new HashMap<>();
     private final Set<String> joined = new HashSet<>();
+    private final Set<String> evictionsOnRecord = new HashSet<>();
+    private final Set<String> emptying = new HashSet<>();
     private Instant tableReplacedAt = Instant.EPOCH;
     private int reportsSeen;
 
@@ -83,6 +85,7 @@ final class Referee {
     void tableReplaced() {
         tableReplacedAt = world.now();
         instanceByClaim.clear();
+        emptying.clear();
     }
 
     void require(boolean holds, Invariant invariant, Supplier<String> otherwise) {
@@ -142,6 +145,18 @@ final class Referee {
         if (entry.kind() == AuditRecord.Kind.LAUNCH)
             launchesOnRecord.add(entry.details().get("launch"));
         entry.instances().forEach(id -> recordsOf(id).add(entry.kind()));
+        if (entry.kind() != AuditRecord.Kind.MOVE) return;
+        String step = entry.details().get("step");
+        if (!"evicting".equals(step)) {
+            // The move has gone on to something else, or has ended.
+            entry.instances().forEach(emptying::remove);
+            return;
+        }
+        entry.pods().forEach(pod -> evictionsOnRecord.add(pod.pod()));
+        for (Claim claim : world.claims()) {
+            if (entry.instances().contains(claim.instanceId()) && emptying.add(claim.instanceId()))
+                chosen(claim, Termination.Cause.UNDERUTILIZED);
+        }
     }
 
     private void stored(@Nullable Claim before, Claim claim) {
@@ -200,7 +215,13 @@ final class Referee {
         boolean early = cause == Termination.Cause.EXPIRED
                 && (life == null
                         || termination.startedAt().isBefore(claim.createdAt().plus(life)));
-        if (!VOLUNTARY.contains(cause) && !early) return;
+        emptying.remove(id);
+        if (VOLUNTARY.contains(cause) || early) chosen(claim, cause);
+    }
+
+    /** A node starts to lose its pods by Tenon's choice: to its drain, or to a wave ahead of it. */
+    private void chosen(Claim claim, Termination.Cause cause) {
+        String id = claim.instanceId();
         // A pool with a terminationGracePeriod has asked that drift does not wait for protected pods.
         boolean overridden =
                 cause == Termination.Cause.DRIFTED && claim.template().terminationGracePeriod() != null;
@@ -213,16 +234,12 @@ final class Referee {
         List<Claim> pool = world.claims().stream()
                 .filter(other -> other.pool().equals(claim.pool()))
                 .toList();
-        long going = pool.stream()
-                .map(Claim::termination)
-                .filter(other -> other != null && other.terminatedAt() == null && other.cause() == cause)
-                .count();
-        long goingForAnyReason = pool.stream()
-                .map(Claim::termination)
-                .filter(other -> other != null
-                        && other.terminatedAt() == null
-                        && (other.equals(termination) || VOLUNTARY.contains(other.cause())))
-                .count();
+        List<Termination.Cause> others = pool.stream()
+                .filter(other -> !other.name().equals(claim.name()))
+                .flatMap(other -> goingAs(other).stream())
+                .toList();
+        long going = 1 + others.stream().filter(other -> other == cause).count();
+        long goingForAnyReason = 1 + others.stream().filter(VOLUNTARY::contains).count();
         for (DisruptionBudget budget :
                 world.kube().pool(claim.pool()).disruption().budgets()) {
             boolean applies = budget.reasons().isEmpty()
@@ -237,6 +254,13 @@ final class Referee {
                     () -> "%d nodes of pool %s are going by choice, and its budget is %d"
                             .formatted(counted, claim.pool(), allowed));
         }
+    }
+
+    private Optional<Termination.Cause> goingAs(Claim claim) {
+        Termination termination = claim.termination();
+        if (termination != null)
+            return termination.terminatedAt() == null ? Optional.of(termination.cause()) : Optional.empty();
+        return emptying.contains(claim.instanceId()) ? Optional.of(Termination.Cause.UNDERUTILIZED) : Optional.empty();
     }
 
     private void launched(FleetRequest request) {
@@ -254,13 +278,23 @@ final class Referee {
                 () -> "launch %s asked for %d and has %d instances".formatted(launch, request.count(), instances));
         NodePool pool = world.kube().pool(request.tags().getOrDefault(Keys.POOL_TAG, ""));
         // Nothing can count an instance whose record was lost before EC2 lists it.
-        List<Instance> counted = world.ec2().running().stream()
-                .filter(instance -> instance.tag(Keys.POOL_TAG).equals(pool.name())
-                        && !terminationByInstance.containsKey(instance.id()))
+        List<Instance> staying = world.ec2().running().stream()
+                .filter(instance -> !terminationByInstance.containsKey(instance.id()))
                 .filter(instance -> Duration.between(instance.launchedAt(), tableReplacedAt)
                                 .abs()
                                 .compareTo(Chaos.LONGEST_READ_LAG)
                         > 0)
+                .toList();
+        Double cap = world.connection().registration().maxHourlyCost();
+        double cost = staying.stream()
+                .mapToDouble(instance -> world.ec2().hourlyCost(instance.id()))
+                .sum();
+        require(
+                cap == null || cost <= cap + 1e-6,
+                Invariant.LIMITS_HOLD,
+                () -> "the nodes cost %s an hour, over the cap of %s".formatted(cost, cap));
+        List<Instance> counted = staying.stream()
+                .filter(instance -> instance.tag(Keys.POOL_TAG).equals(pool.name()))
                 .toList();
         Resources used = Resources.sum(counted, instance -> world.ec2().capacity(instance.id()))
                 .with(Resources.NODES, counted.size());
@@ -303,16 +337,16 @@ final class Referee {
         ownInstance(id);
         Termination termination = terminationByInstance.get(id);
         require(
-                termination != null,
+                termination != null || evictionsOnRecord.contains(pod.key()),
                 Invariant.AUDITED,
-                () -> "%s is evicted from %s, which is not going".formatted(pod.key(), id));
-        if (termination == null || termination.deadline() != null) return;
+                () -> "%s is evicted from %s, which is not going, with no record".formatted(pod.key(), id));
+        if (termination != null && termination.deadline() != null) return;
         require(
                 !eviction.forced(),
                 Invariant.PODS_PROTECTED,
                 () -> pod.key() + " is deleted past its budget, with no deadline");
         require(
-                !VOLUNTARY.contains(termination.cause()) || !isProtected(pod),
+                (termination != null && !VOLUNTARY.contains(termination.cause())) || !isProtected(pod),
                 Invariant.PODS_PROTECTED,
                 () -> pod.key() + " is evicted by choice");
     }

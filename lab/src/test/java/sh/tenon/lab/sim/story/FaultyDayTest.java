@@ -12,6 +12,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class FaultyDayTest {
+    private static final int FIRST = Integer.getInteger("first", 1);
     private static final int SEEDS = Integer.getInteger("seeds", 100);
 
     @Test
@@ -19,7 +20,7 @@ class FaultyDayTest {
         var struck = new ConcurrentHashMap<Fault, Integer>();
         var passes = new AtomicLong();
         var instances = new AtomicLong();
-        List<String> broken = LongStream.rangeClosed(1, SEEDS)
+        List<String> broken = LongStream.range(FIRST, FIRST + (long) SEEDS)
                 .parallel()
                 .mapToObj(FaultyDay::run)
                 .flatMap(story -> {

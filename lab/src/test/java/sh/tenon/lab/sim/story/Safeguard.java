@@ -16,6 +16,7 @@ import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Store;
@@ -186,6 +187,20 @@ enum Safeguard {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return editingPools(pool -> pool.withLimits(Map.of()));
+        }
+    },
+    COST_CAP(Invariant.LIMITS_HOLD) {
+        @Override
+        Calls.Interceptor absence(FaultyDay day) {
+            return on(
+                    "Clusters.connect",
+                    (call, next) -> ((Optional<?>) next.proceed(call))
+                            .map(Connection.class::cast)
+                            .map(real -> new Connection(
+                                    real.registration().withMaxHourlyCost(null),
+                                    real.cluster(),
+                                    real.cloud(),
+                                    real.store())));
         }
     };
 

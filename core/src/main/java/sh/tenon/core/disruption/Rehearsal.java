@@ -1,0 +1,85 @@
+package sh.tenon.core.disruption;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import sh.tenon.core.scheduling.Host;
+
+/**
+ * Plays a move through on a {@link Stage}. The order of arrival within a wave is not known, nor how the scheduler breaks
+ * ties, so the move is played in several turns that differ in both.
+ *
+ * @param added the replacements that are only planned
+ */
+record Rehearsal(Stage stage, List<Candidate> sources, List<Host> added) {
+    private static final int FORCED_TURNS = 3;
+
+    /** A failure ends a rehearsal early, so only one that works pays for all of these. */
+    private static final int TURNS = 8;
+
+    private static final int MOST_TURNS = 64;
+    private static final int MOST_SCORES = 200_000;
+
+    /** An order, and one landing under it: a good one if the order works, and otherwise one that strands pods. */
+    record Outcome(Waves waves, Stage.Landing landing) {
+        boolean works() {
+            return landing.stranded().isEmpty();
+        }
+
+        long stranded() {
+            return landing.stranded().stream()
+                    .mapToLong(pod -> 1 + Waves.bulk(pod))
+                    .sum();
+        }
+    }
+
+    /**
+     * Each source is drained in one go, as for a move that has to be made. Pods may then wait until their old node has
+     * gone, which a spread that counts that node demands.
+     *
+     * @param mayFail how many turns may strand pods
+     */
+    Outcome forced(int mayFail) {
+        var outcomes = IntStream.range(0, FORCED_TURNS)
+                .mapToObj(turn ->
+                        new Outcome(Waves.ALL_AT_ONCE, stage.play(sources, added, Waves.ALL_AT_ONCE, turn, true)))
+                .sorted(Comparator.comparingLong(Outcome::stranded))
+                .toList();
+        return outcomes.get(FORCED_TURNS - 1 - mayFail);
+    }
+
+    /** Whether the pods all land however they come. Nothing can stop such a drain, so it gets the turns that time allows. */
+    Outcome inAnyOrder() {
+        long scores = (long) stage.hosts().size()
+                * sources.stream().mapToInt(source -> source.pods().size()).sum();
+        return under(Waves.ALL_AT_ONCE, (int) Math.max(TURNS, Math.min(MOST_TURNS, MOST_SCORES / (1 + scores))), 0);
+    }
+
+    /** Moves the pods that were stranded to the front, until an order works. */
+    Outcome inWaves(Waves first, int tries, int mayFail) {
+        var tried = new HashSet<Waves>(Set.of(first));
+        Outcome last = under(first, TURNS, mayFail);
+        Outcome best = last;
+        while (!best.works() && tried.size() < tries) {
+            Waves next = last.waves().startingWith(last.landing().stranded().get(0));
+            if (!tried.add(next)) break;
+            last = under(next, TURNS, mayFail);
+            if (last.stranded() < best.stranded()) best = last;
+        }
+        return best;
+    }
+
+    private Outcome under(Waves waves, int turns, int mayFail) {
+        Outcome good = null;
+        for (int turn = 0, failed = 0; turn < turns; turn++) {
+            var outcome = new Outcome(waves, stage.play(sources, added, waves, turn, false));
+            if (!outcome.works() && ++failed > mayFail) return outcome;
+            if (outcome.works() && good == null) good = outcome;
+        }
+        return requireNonNull(good);
+    }
+}
