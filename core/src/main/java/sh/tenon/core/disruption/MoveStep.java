@@ -21,10 +21,7 @@ import sh.tenon.core.lifecycle.Terminations;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
-import sh.tenon.core.port.ClusterEvent;
-import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
-import sh.tenon.core.state.Hold;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.PodRef;
 import sh.tenon.core.state.Termination;
@@ -64,12 +61,12 @@ final class MoveStep {
     void take() {
         sources.forEach(source -> kept.because(source.claim(), "it is about to go: " + move.reason()));
         if (!snapshot.running()) {
-            end("called-off", "Called off a move, as Tenon was told to stop", new Change());
+            ending().stop();
         } else if (move.phase() == Move.Phase.DRAINING) {
             awaitSuccessors();
         } else if (sources.isEmpty()
-                || (move.early() != null && sources.stream().noneMatch(this::halfDone))) {
-            callOff("the nodes it was to remove are going for another reason", new Change());
+                || (move.early() != null && sources.stream().noneMatch(ending()::halfDone))) {
+            ending().callOff("the nodes it was to remove are going for another reason");
         } else if (move.phase() == Move.Phase.EVICTING) {
             awaitWave();
         } else if (move.phase() == Move.Phase.LAUNCHING) {
@@ -84,32 +81,31 @@ final class MoveStep {
     private void awaitReplacements() {
         Optional<Claim> unready = unready();
         if (replacements.size() < move.replacements()) {
-            callOff(
-                    "%d of %s launched".formatted(replacements.size(), Words.count(move.replacements(), "replacement")),
-                    new Change());
+            ending().callOff("%d of %s launched"
+                    .formatted(replacements.size(), Words.count(move.replacements(), "replacement")));
         } else if (unready.isEmpty()) {
             enter(Move.Phase.CHECKING);
             check();
         } else if (!waits(LONGEST_WAIT)) {
             Claim claim = unready.get();
-            halt(
-                    claim,
-                    "replacement %s was not ready within %s"
-                            .formatted(claim.hostName(), GoDuration.format(LONGEST_WAIT)));
+            ending().halt(
+                            claim,
+                            "replacement %s was not ready within %s"
+                                    .formatted(claim.hostName(), GoDuration.format(LONGEST_WAIT)));
         }
     }
 
     private void check() {
         Optional<String> pointless = Recheck.pointless(snapshot, move, sources, replacements);
         if (pointless.isPresent()) {
-            callOff(pointless.get(), new Change());
+            ending().callOff(pointless.get());
             return;
         }
         Optional<String> obstacle = drainNext();
         if (obstacle.isEmpty()) return;
         // After a wave, a PodDisruptionBudget may allow no more until the successors are ready.
         boolean starting = move.early() != null && !successors().unready().isEmpty();
-        if (!waits(starting ? LONGEST_WAIT : PATIENCE)) callOff(obstacle.get(), new Change());
+        if (!waits(starting ? LONGEST_WAIT : PATIENCE)) ending().callOff(obstacle.get());
     }
 
     /** Starts the next source's drain, or the rollouts or the wave that come before it, or says what is in the way. */
@@ -194,10 +190,8 @@ final class MoveStep {
         pass.ledger().commit(changes);
         Map<String, String> refusals = new TreeMap<>(pass.cluster().evict(wave));
         if (refusals.size() == wave.size()) {
-            callOff(
-                    "its pods cannot be evicted: "
-                            + refusals.values().iterator().next(),
-                    new Change());
+            ending().callOff("its pods cannot be evicted: "
+                    + refusals.values().iterator().next());
         } else {
             pass.watch(pass.now());
         }
@@ -207,7 +201,8 @@ final class MoveStep {
     private void awaitWave() {
         Move.Early early = requireNonNull(move.early());
         boolean stopping = sources.get(0).pods().stream().anyMatch(pod -> pod.deletedAt() != null);
-        if (undone() || (successors().bound() < early.bound() && waits(stopping ? LONGEST_WAIT : PATIENCE))) return;
+        if (ending().undone() || (successors().bound() < early.bound() && waits(stopping ? LONGEST_WAIT : PATIENCE)))
+            return;
         enter(Move.Phase.CHECKING);
         check();
     }
@@ -246,24 +241,23 @@ final class MoveStep {
             enter(Move.Phase.CHECKING);
             pass.wakeIn(Duration.ZERO);
         } else if (pointless.isPresent()) {
-            callOff(pointless.get(), new Change());
+            ending().callOff(pointless.get());
         } else if (!waits(LONGEST_WAIT)) {
-            callOff(
-                    "the new pod of %s was not ready in time"
-                            .formatted(singles.get(0).workload()),
-                    new Change());
+            ending().callOff("the new pod of %s was not ready in time"
+                    .formatted(singles.get(0).workload()));
         } else if (Closing.close(pass, next.node())) {
-            Surge.roll(pass.cluster(), singles, move.phaseAt()).ifPresent(refusal -> callOff(refusal, new Change()));
+            Surge.roll(pass.cluster(), singles, move.phaseAt()).ifPresent(refusal -> ending().callOff(refusal));
         }
     }
 
     private void awaitSuccessors() {
         List<Pod> unready = successors().unready();
-        boolean drained = snapshot.state()
+        List<Pod> left = snapshot.state()
                 .claim(requireNonNull(move.draining()))
-                .map(claim -> snapshot.podsOn(claim).stream().allMatch(Pod::belongsToNode))
-                .orElse(true);
-        if (undone()) return;
+                .map(snapshot::podsOn)
+                .orElse(List.of());
+        boolean drained = left.stream().allMatch(Pod::belongsToNode);
+        if (ending().undone()) return;
         if (drained && unready.isEmpty()) {
             goOn();
         } else if (!waits(LONGEST_WAIT)) {
@@ -272,36 +266,19 @@ final class MoveStep {
                             unready.stream().anyMatch(pod -> claim.hostName().equals(pod.nodeName())))
                     .findFirst();
             if (suspect.isPresent() && move.cause() == Termination.Cause.DRIFTED) {
-                halt(
-                        suspect.get(),
-                        "pods that were ready before are not ready on replacement "
-                                + suspect.get().hostName());
+                ending().halt(
+                                suspect.get(),
+                                "pods that were ready before are not ready on replacement "
+                                        + suspect.get().hostName());
+            } else if (drained) {
+                ending().callOffKeepingReplacements("evicted pods are not ready again");
+            } else if (left.stream().anyMatch(Demand.of(snapshot).displaced()::contains)) {
+                ending().callOffKeepingReplacements("a node is slow to drain");
             } else {
-                // If the pods that are left will not leave, an unused replacement would idle for as long as they run.
-                boolean wanted = drained || !Demand.of(snapshot).displaced().isEmpty();
-                callOff(
-                        drained ? "evicted pods are not ready again" : "a node is slow to drain",
-                        wanted ? release(new Change()) : new Change());
+                // These pods will not leave, so an unused replacement would idle for as long as they run.
+                ending().callOff("a node is slow to drain");
             }
         }
-    }
-
-    /** Ends the move if a node has had to be bought for its pods. */
-    private boolean undone() {
-        Undoing.Undone undone = Undoing.of(snapshot, move).orElse(null);
-        if (undone == null) return false;
-        String summary = "A move was undone: a node had to be bought for " + String.join(", ", undone.workloads());
-        pass.ledger()
-                .commit(Stream.concat(
-                                undone.holds().stream(),
-                                sources.stream()
-                                        .filter(this::halfDone)
-                                        .map(source ->
-                                                Holds.undone(source.claim(), "its last move was undone", snapshot)))
-                        .map(hold -> new Change().put(hold))
-                        .toList());
-        end("undone", summary, release(new Change()));
-        return true;
     }
 
     private void goOn() {
@@ -309,63 +286,13 @@ final class MoveStep {
             move = move.withEarly(null);
             enter(Move.Phase.CHECKING);
             check();
-            return;
+        } else {
+            ending().finish();
         }
-        var change = new Change();
-        if (move.cause() == Termination.Cause.DRIFTED && !replacements.isEmpty())
-            change.put(Rollouts.worked(snapshot, move.pool()));
-        String summary = "Finished a move: removed %s and added %d"
-                .formatted(Words.count(move.removed(), "node"), replacements.size());
-        end("finished", summary, release(change));
     }
 
-    private void halt(Claim replacement, String error) {
-        String summary = "Halted replacing nodes of pool %s: %s".formatted(replacement.pool(), error);
-        snapshot.pool(replacement.pool())
-                .ifPresent(pool -> pass.event(ClusterEvent.on(pool, true, "RolloutHalted", summary)));
-        callOff(
-                error,
-                new Change()
-                        .put(Rollouts.failed(snapshot, replacement.pool(), error))
-                        .audit(AuditRecord.about(
-                                List.of(replacement), AuditRecord.Kind.WARNING, "rollout-halted", summary)));
-    }
-
-    /** The sources are reopened, and unused replacements removed, as after any move that is no longer stored. */
-    private void callOff(String reason, Change change) {
-        for (Candidate source : sources) {
-            String why = "its last move was called off: " + reason;
-            Hold hold = halfDone(source)
-                    ? Holds.halfDone(source.claim(), why, snapshot)
-                    : Holds.calledOff(source.claim(), why, snapshot);
-            change.put(hold);
-            kept.instead(source.claim(), hold.reason());
-            pass.event(ClusterEvent.on(source.node(), true, "MoveCalledOff", reason));
-        }
-        end("called-off", "Called off a move: " + reason, change);
-    }
-
-    /** A consolidation that has evicted some of a node's pods is not to nibble at the rest every few minutes. */
-    private boolean halfDone(Candidate source) {
-        return move.early() != null
-                && move.phase() != Move.Phase.DRAINING
-                && source.name().equals(move.sources().get(0));
-    }
-
-    private void end(String step, String summary, Change change) {
-        List<Claim> claims = Stream.of(
-                        Stream.ofNullable(move.draining()).flatMap(name -> snapshot.state().claim(name).stream()),
-                        sources.stream().map(Candidate::claim),
-                        replacements.stream())
-                .flatMap(some -> some)
-                .toList();
-        pass.ledger().commit(change.delete(move).audit(Moves.record(move, claims, step, summary)));
-    }
-
-    /** The replacements become ordinary nodes. */
-    private Change release(Change change) {
-        replacements.forEach(claim -> change.put(claim.withMoveId(null)));
-        return change;
+    private Ending ending() {
+        return new Ending(pass, snapshot, kept, move, sources, replacements);
     }
 
     private Optional<Claim> unready() {
