@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,15 +66,26 @@ class ShrinkBenchmark {
                 .mapToDouble(node -> node.first().offering().hourlyPrice())
                 .sum();
         System.out.printf(
-                "| `%s` | %d | %.2f | %.2f | %.3f | %d s |%n",
+                "| `%s` | %d | %.2f | %.2f | %.3f | %s | %d s |%n",
                 kind,
                 pods(left),
                 cost,
                 fresh,
                 cost / fresh,
+                moves(),
                 Duration.between(shrunkAt, changedAt.get()).toSeconds());
         assertThat(cluster.running(Scenario.NAMESPACE)).isEqualTo(pods(left));
         assertThat(cost / fresh).isLessThanOrEqualTo(1.10);
+    }
+
+    private static String moves() {
+        String trail = SharedLab.tenon("audit", "--kind", "move", "--since", "2h", "-o", "csv")
+                .exits(0)
+                .out();
+        return Stream.of("Finished a move", "Called off a move", "A move was undone")
+                .map(step -> String.valueOf(
+                        trail.lines().filter(line -> line.contains(step)).count()))
+                .collect(Collectors.joining(" | "));
     }
 
     static Stream<Scenario.Kind> kinds() {
