@@ -17,6 +17,9 @@ final class Prospects {
     private final Toll toll;
     private final Map<String, Resources> gaps = new HashMap<>();
 
+    /** The sum of the gaps that take a pod, by its size. Groups share a few sizes, and a sum visits every node. */
+    private final Map<Resources, Resources> roomFor = new HashMap<>();
+
     Prospects(Stage stage, Rates rates, Toll toll) {
         this.stage = stage;
         this.rates = rates;
@@ -50,11 +53,17 @@ final class Prospects {
                 .distinct()
                 .reduce(Resources::min)
                 .orElse(Resources.NONE);
-        List<Resources> usable = gaps.entrySet().stream()
-                .filter(gap -> !names.contains(gap.getKey()) && smallest.fitsIn(gap.getValue()))
-                .map(Map.Entry::getValue)
-                .toList();
-        return rates.floor(requests(pods).minus(Resources.sum(usable, gap -> gap)));
+        Resources everywhere = roomFor.computeIfAbsent(smallest, size -> usable(gaps.keySet(), size));
+        return rates.floor(requests(pods).minus(everywhere.minus(usable(names, smallest))));
+    }
+
+    private Resources usable(Set<String> hosts, Resources smallest) {
+        return Resources.sum(
+                hosts.stream()
+                        .map(gaps::get)
+                        .filter(gap -> gap != null && smallest.fitsIn(gap))
+                        .toList(),
+                gap -> gap);
     }
 
     private static Resources requests(List<Pod> pods) {

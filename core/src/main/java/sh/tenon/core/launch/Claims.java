@@ -6,6 +6,7 @@ import java.util.TreeMap;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
@@ -52,7 +53,7 @@ public final class Claims {
         labels.putAll(bought.labels());
         labels.put(Keys.INSTANCE_TYPE, instanceType);
         labels.put(Keys.NODE_POOL, claim.pool());
-        labels.put(Keys.NODE_CLASS, claim.template().nodeClass());
+        labels.put(Keys.NODE_CLASS, NodeTypes.classLabel(claim.template().nodeClass()));
         return completed(claim.withLabels(labels), snapshot);
     }
 

@@ -20,6 +20,12 @@ final class Urgent {
     private Urgent() {}
 
     static List<Pod> among(List<Pod> pods, Snapshot snapshot) {
+        // Pods get no seat on a node that was not read, so they would be bought for a second time.
+        boolean seatsUnread = snapshot.claims().stream()
+                .filter(claim -> !claim.seats().isEmpty())
+                .flatMap(claim -> snapshot.nodeOf(claim).stream())
+                .anyMatch(node -> !snapshot.cluster().knows(node.name()));
+        if (seatsUnread) return List.of();
         Instant longAgo = snapshot.now().minus(Provisioning.BINDS_WITHIN);
         Set<String> interrupted = snapshot.claims().stream()
                 .filter(claim -> claim.termination() != null

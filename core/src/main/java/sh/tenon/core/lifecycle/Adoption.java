@@ -18,14 +18,14 @@ import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.ClaimBuilder;
 
 /** Makes a claim for an instance that has Tenon's tags and no record: after a lost table, or a hand-over from Karpenter. */
-public final class Adoption {
+final class Adoption {
     private Adoption() {}
 
     /**
      * The claim starts as launched, and catches up with its Node as any does. It takes the pool's template as it is now
      * and no class fingerprint, since what the node was made from is not known: adoption alone never makes a node drift.
      */
-    public static Claim claimFor(Instance instance, Snapshot snapshot, String randomId) {
+    static Claim claimFor(Instance instance, Snapshot snapshot, String randomId) {
         String pool = instance.tag(Keys.POOL_TAG);
         NodeTemplate template = snapshot.pool(pool)
                 .map(NodePool::template)

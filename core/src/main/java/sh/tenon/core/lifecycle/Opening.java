@@ -13,6 +13,7 @@ import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Hosts;
 import sh.tenon.core.launch.Room;
+import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Claim;
 
@@ -45,7 +46,7 @@ final class Opening {
                         Keys.CLAIM,
                         claim.name(),
                         Keys.NODE_CLASS,
-                        claim.template().nodeClass()))
+                        NodeTypes.classLabel(claim.template().nodeClass())))
                 .plusFinalizer(Keys.FINALIZER);
         if (node.labels().containsKey(Keys.REGISTERED)) return owned;
         Node next = owned.plusLabels(claim.labels())

@@ -78,7 +78,8 @@ public record Sweep(List<Change> changes, List<Node> orphans, int strays) {
                                 "sweep",
                                 "Instance %s had Tenon's tags and no claim; it now has claim %s"
                                         .formatted(instance.id(), claim.name()))
-                        .choice(Claims.option(claim)));
+                        .choice(Claims.option(claim))
+                        .hourlyCostChange(claim.hourlyCost()));
     }
 
     private static Change forget(Claim claim) {

@@ -6,13 +6,16 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -31,6 +34,9 @@ import sh.tenon.core.state.Move;
 public final class ClusterReader {
     /** Pods that were unschedulable may still be on their way to a node of this age. */
     private static final Duration NEW_NODE = Duration.ofMinutes(3);
+
+    /** Each is a request of its own, and more would take longer than the list that they stand in for. */
+    private static final int MOST_NODES = 200;
 
     private final Cluster cluster;
     private final State state;
@@ -107,34 +113,40 @@ public final class ClusterReader {
      */
     private List<Pod> podsInFlux(Instant now) {
         List<Pod> unbound = cluster.unboundPods();
-        Set<String> names = nodesInFlux(now);
-        for (Pod pod : unbound) {
-            if (pod.nominatedNodeName() != null) names.add(pod.nominatedNodeName());
-        }
+        Stream<String> nominated = unbound.stream().map(Pod::nominatedNodeName).filter(Objects::nonNull);
+        Set<String> names = Stream.concat(nodesInFlux(now), nominated)
+                .distinct()
+                .limit(MOST_NODES)
+                .collect(Collectors.toCollection(TreeSet::new));
         view.partial(true).nodesRead(names);
         var byUid = new LinkedHashMap<String, Pod>();
         Stream.concat(unbound.stream(), cluster.podsOnEach(names).stream()).forEach(pod -> byUid.put(pod.uid(), pod));
         return List.copyOf(byUid.values());
     }
 
-    private Set<String> nodesInFlux(Instant now) {
+    /** The most pressing first: nothing is bought while a node with seats is unread. */
+    private Stream<String> nodesInFlux(Instant now) {
         var moving = new HashSet<String>();
         state.all(Move.class).forEach(move -> moving.addAll(move.sources()));
-        var instances = new HashSet<String>();
-        for (Claim claim : claims) {
-            boolean settled = claim.phase() == Claim.Phase.INITIALIZED
-                    && claim.seats().isEmpty()
-                    && !claim.terminating()
-                    && claim.moveId() == null
-                    && !moving.contains(claim.name());
-            if (!settled && claim.machine() != null) instances.add(claim.instanceId());
-        }
-        var names = new TreeSet<String>();
-        for (Node node : nodes) {
-            if (instances.contains(node.instanceId())
-                    || now.isBefore(node.createdAt().plus(NEW_NODE))) names.add(node.name());
-        }
-        return names;
+        var names = new HashMap<String, String>();
+        nodes.forEach(node -> names.put(node.instanceId(), node.name()));
+        Stream<String> unsettled = Stream.<Predicate<Claim>>of(
+                        claim -> !claim.seats().isEmpty(),
+                        claim -> claim.termination() != null
+                                && claim.termination().cause().interruption()
+                                && claim.termination().drainedAt() == null,
+                        claim -> claim.phase() != Claim.Phase.INITIALIZED
+                                || claim.terminating()
+                                || claim.moveId() != null
+                                || moving.contains(claim.name()))
+                .flatMap(rank -> claims.stream().filter(claim -> claim.machine() != null && rank.test(claim)))
+                .map(claim -> names.get(claim.instanceId()))
+                .filter(Objects::nonNull);
+        return Stream.concat(
+                unsettled,
+                nodes.stream()
+                        .filter(node -> now.isBefore(node.createdAt().plus(NEW_NODE)))
+                        .map(Node::name));
     }
 
     private static boolean selectsNamespaces(PodShape shape) {

@@ -47,7 +47,7 @@ final class Steps {
         boolean known = step("finding lost launches", () -> LaunchRecovery.run(pass))
                 // Records that may be stale are squared with EC2 first, or limits would be counted from too few claims.
                 && (!duties.recordsInDoubt() || step("sweeping", duties::sweep));
-        step("judging nodes", () -> {
+        boolean judged = step("judging nodes", () -> {
             ledger.commit(Verdicts.of(pass.snapshot()));
             ledger.commit(Terminations.avoidance(pass.snapshot()));
             ledger.commit(Capacities.learn(pass.snapshot()));
@@ -58,7 +58,7 @@ final class Steps {
         step("draining", () -> Evacuation.run(pass));
         step("terminating", () -> Teardown.run(pass));
         step("sweeping", duties::sweepIfDue);
-        if (whole && known && servesAny()) step("looking for moves", () -> status.kept(Disruption.run(pass)));
+        if (whole && known && judged && servesAny()) step("looking for moves", () -> status.kept(Disruption.run(pass)));
         if (whole && pass.snapshot().observing())
             step("observing", () -> refused = Observing.run(pass, duties, status, refused));
         step("cleaning up", duties::cleanUpIfDue);

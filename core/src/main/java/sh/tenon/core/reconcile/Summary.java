@@ -37,14 +37,35 @@ final class Summary {
             List<Unschedulable> refused,
             PassStatusBuilder status,
             PassReportBuilder report) {
+        status.pools(pools(snapshot));
+        // A partial view plans for only some pods, so what the last whole one said of the waiting stands.
+        boolean partial = snapshot.cluster().partial();
+        if (!partial) explain(pass, snapshot, refused, status);
+        Set<String> hopelessPods = refused.stream()
+                .filter(entry -> hopeless(entry.kind()) || meantForOthers(entry.pod(), snapshot))
+                .map(entry -> entry.pod().key())
+                .collect(Collectors.toSet());
+        Set<String> hopelessWorkloads = status.waiting().stream()
+                .filter(entry -> partial && hopeless(entry.kind()))
+                .map(PassStatus.Waiting::workload)
+                .collect(Collectors.toSet());
         List<Pod> pending = snapshot.cluster().pods().stream()
                 .filter(pod -> pod.unschedulable() && pod.nodeName() == null && pod.movable())
                 .toList();
         report.nodes(snapshot.claims().size()).hourlyCost(snapshot.hourlyCost()).pendingPods(pending.size());
-        status.pools(pools(snapshot));
-        // Only some pods were planned for, so what the last whole view said of the waiting stands.
-        if (snapshot.cluster().partial()) return;
+        pending.stream()
+                .filter(pod -> !hopelessPods.contains(pod.key()) && !hopelessWorkloads.contains(pod.workload()))
+                .map(Pod::createdAt)
+                .min(Comparator.naturalOrder())
+                .filter(snapshot.now()::isAfter)
+                .ifPresent(since -> report.longestWait(Duration.between(since, snapshot.now())));
+    }
 
+    private static boolean hopeless(Unschedulable.Kind kind) {
+        return kind == Unschedulable.Kind.CONSTRAINT || kind == Unschedulable.Kind.NOT_HANDLED;
+    }
+
+    private static void explain(Pass pass, Snapshot snapshot, List<Unschedulable> refused, PassStatusBuilder status) {
         List<Unschedulable> ours = refused.stream()
                 .filter(entry -> !meantForOthers(entry.pod(), snapshot))
                 .toList();
@@ -58,19 +79,6 @@ final class Summary {
             if (health.probing() && wanted)
                 pass.alarm("pool %s launches one probe node at a time: %s".formatted(pool.name(), health.lastError()));
         }
-
-        Set<String> hopeless = refused.stream()
-                .filter(entry -> entry.kind() == Unschedulable.Kind.CONSTRAINT
-                        || entry.kind() == Unschedulable.Kind.NOT_HANDLED
-                        || meantForOthers(entry.pod(), snapshot))
-                .map(entry -> entry.pod().key())
-                .collect(Collectors.toSet());
-        pending.stream()
-                .filter(pod -> !hopeless.contains(pod.key()))
-                .map(Pod::createdAt)
-                .min(Comparator.naturalOrder())
-                .filter(snapshot.now()::isAfter)
-                .ifPresent(since -> report.longestWait(Duration.between(since, snapshot.now())));
     }
 
     /** Pods for EKS Auto Mode's nodes get no event: Auto Mode is about to serve them. */

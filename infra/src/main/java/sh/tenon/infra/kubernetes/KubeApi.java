@@ -41,6 +41,7 @@ public final class KubeApi implements AutoCloseable {
     static final JsonMapper JSON = JsonMapper.shared();
     static final String PLAIN = "application/json";
 
+    private static final int THROTTLED_REPEATS = 3;
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(3);
     private static final Duration READ_TIMEOUT = Duration.ofSeconds(8);
     /** Longer than an admission webhook's default of 10 s, so that a dead one is reported as the refusal it is. */
@@ -163,6 +164,7 @@ public final class KubeApi implements AutoCloseable {
     }
 
     private Reply send(String method, String path, String contentType, @Nullable JsonNode body) {
+        int throttled = 0;
         String call = method + " " + path.split("\\?", 2)[0];
         Duration timeout = body == null ? READ_TIMEOUT : WRITE_TIMEOUT;
         for (boolean first = true; ; first = false) {
@@ -176,6 +178,11 @@ public final class KubeApi implements AutoCloseable {
                     current.token().discard();
                     if (first) continue;
                 }
+                // An eviction's 429 is a budget's answer, and is not about to change.
+                if (response.code() == 429
+                        && !path.endsWith("/eviction")
+                        && throttled++ < THROTTLED_REPEATS
+                        && waitedOut(response)) continue;
                 return new Reply(call, response.code(), requireNonNullElse(response.body(), new byte[0]));
             } catch (ExecutionException | TimeoutException e) {
                 pending.cancel(true);
@@ -192,6 +199,14 @@ public final class KubeApi implements AutoCloseable {
                 throw new PortFailure(PortFailure.Kind.UNREACHABLE, "Kubernetes " + call + ": interrupted", e);
             }
         }
+    }
+
+    /** Priority and fairness turns a call away before it has any effect, and says when to come back. */
+    private static boolean waitedOut(HttpResponse<?> throttled) throws InterruptedException {
+        String seconds = throttled.header("Retry-After");
+        if (seconds == null) return false;
+        if (!seconds.equals("0")) TimeUnit.SECONDS.sleep(1);
+        return true;
     }
 
     private HttpRequest.Builder request(Link current, String path) {

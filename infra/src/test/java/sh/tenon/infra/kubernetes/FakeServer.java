@@ -23,6 +23,9 @@ final class FakeServer implements AutoCloseable {
     private final Deque<Answer> answers = new java.util.concurrent.ConcurrentLinkedDeque<>();
     private final HttpServer server;
 
+    /** Sent with each 429. */
+    volatile String retryAfter;
+
     FakeServer() {
         try {
             server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
@@ -37,6 +40,8 @@ final class FakeServer implements AutoCloseable {
                     new String(exchange.getRequestBody().readAllBytes(), UTF_8)));
             Answer answer = requireNonNullElse(answers.poll(), new Answer(201, "{}"));
             byte[] body = answer.body().getBytes(UTF_8);
+            if (answer.code() == 429 && retryAfter != null)
+                exchange.getResponseHeaders().set("Retry-After", retryAfter);
             exchange.sendResponseHeaders(answer.code(), body.length == 0 ? -1 : body.length);
             exchange.getResponseBody().write(body);
             exchange.close();

@@ -37,6 +37,16 @@ class MirrorTest {
     }
 
     @Test
+    void asksAgainForAPageThatWasThrottledButNotForEver() {
+        server.retryAfter = "0";
+        server.then(200, list(5, "more", item("a", 1))).then(429, "").then(200, list(5, "", item("b", 2)));
+        assertThat(mirror(Long.MAX_VALUE).read()).containsExactly("a@1", "b@2");
+
+        for (int call = 0; call < 4; call++) server.then(429, "");
+        assertThatThrownBy(mirror(Long.MAX_VALUE)::read).hasMessageContaining("429");
+    }
+
+    @Test
     void failsRatherThanGivePartOfAList() {
         server.then(200, list(5, "more", item("a", 1))).then(503, "busy");
         assertThatThrownBy(mirror(Long.MAX_VALUE)::read)

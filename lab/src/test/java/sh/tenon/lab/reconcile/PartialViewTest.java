@@ -68,6 +68,26 @@ class PartialViewTest {
     }
 
     @Test
+    void buysNothingTwiceWhenMoreNodesAreJoiningThanItReads() {
+        World world = Worlds.withPool(ON_DEMAND);
+        world.kube().apply(Worlds.onePerNode(Workload.deployment("web", 230, 500, 512)));
+        world.runUntil(
+                "the launches", ofMinutes(1), () -> world.ec2().launched().size() == 230);
+        slowLists(world);
+        var sizes = new ArrayList<Integer>();
+        world.calls().intercept((call, next) -> {
+            if (call.is("Cluster.podsOnEach"))
+                sizes.add(call.listArg(0, String.class).size());
+            return next.proceed(call);
+        });
+
+        world.settle();
+
+        assertThat(sizes).contains(200).allMatch(size -> size <= 200);
+        assertThat(world.ec2().launched()).hasSize(230);
+    }
+
+    @Test
     void takesNoUnreadNodeForAnEmptyOne() {
         World world = Worlds.withPool(ON_DEMAND);
         world.kube().apply(Worlds.onePerNode(Workload.deployment("web", 3, 500, 512)));
@@ -102,6 +122,10 @@ class PartialViewTest {
                 .flatMap(AuditRecord::pods)
                 .singleElement()
                 .matches(pod -> pod.workload().equals("default/plain"));
+
+        assertThat(world.reports())
+                .last()
+                .matches(report -> report.longestWait().toSeconds() > 20);
 
         mend.run();
         world.settle();
