@@ -17,9 +17,13 @@ import java.util.HexFormat;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import javax.net.ssl.TrustManager;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.catalog.CatalogFile;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
@@ -39,6 +43,12 @@ final class Backdrop implements AutoCloseable {
     private static final Pattern ACTION = Pattern.compile("(?:^|&)Action=(\\w+)");
     private static final Pattern TYPE = Pattern.compile("InstanceType=([\\w.-]+)");
 
+    /** Gives the body for a request, which is named by its action or else its path. */
+    interface Replies {
+        String to(String name, URI uri, String body);
+    }
+
+    private final ExecutorService threads = Executors.newCachedThreadPool();
     private final LoopbackIdentity identity = LoopbackIdentity.make();
     private final HttpsServer server;
     private final JsonNode replies;
@@ -46,11 +56,18 @@ final class Backdrop implements AutoCloseable {
     private final Set<String> asked = ConcurrentHashMap.newKeySet();
 
     Backdrop() throws IOException, GeneralSecurityException {
+        this(canned -> canned);
+    }
+
+    /** With other replies ahead of the canned ones. */
+    Backdrop(UnaryOperator<Replies> staging) throws IOException, GeneralSecurityException {
         // Without it each reply waits 40 ms for an acknowledgement between its headers and its body.
         System.setProperty("sun.net.httpserver.nodelay", "true");
         server = HttpsServer.create(new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), 0), 0);
         server.setHttpsConfigurator(new HttpsConfigurator(identity.server()));
-        server.createContext("/", this::serve);
+        Replies staged = staging.apply((name, uri, body) -> reply(name, body));
+        server.createContext("/", exchange -> serve(exchange, staged));
+        server.setExecutor(threads);
         try (InputStream in = requireNonNull(Backdrop.class.getResourceAsStream("backdrop.yaml"))) {
             replies = YAMLMapper.shared()
                     .readTree(new String(in.readAllBytes(), UTF_8)
@@ -63,13 +80,17 @@ final class Backdrop implements AutoCloseable {
 
     /** New clients that can reach only this, with credentials that are worth nothing. */
     AwsClients clients() {
+        return clients(URI.create(endpoint()), identity.trust());
+    }
+
+    static AwsClients clients(URI endpoint, TrustManager[] trust) {
         return AwsClients.at(
-                        URI.create(endpoint()),
+                        endpoint,
                         "us-east-1",
                         StaticCredentialsProvider.create(AwsBasicCredentials.create("priming", "priming")))
                 .over(UrlConnectionHttpClient.builder()
                         .socketTimeout(Duration.ofSeconds(10))
-                        .tlsTrustManagersProvider(identity::trust)
+                        .tlsTrustManagersProvider(() -> trust)
                         .build());
     }
 
@@ -85,9 +106,14 @@ final class Backdrop implements AutoCloseable {
     @Override
     public void close() {
         server.stop(0);
+        threads.shutdown();
     }
 
-    private String endpoint() {
+    String authority() {
+        return identity.authority();
+    }
+
+    String endpoint() {
         return "https://127.0.0.1:" + server.getAddress().getPort();
     }
 
@@ -98,33 +124,32 @@ final class Backdrop implements AutoCloseable {
                 .collect(Collectors.joining());
     }
 
-    private void serve(HttpExchange exchange) throws IOException {
+    private void serve(HttpExchange exchange, Replies staged) throws IOException {
         try (exchange) {
-            byte[] reply = reply(exchange, new String(exchange.getRequestBody().readAllBytes(), UTF_8))
-                    .getBytes(UTF_8);
+            String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
+            String target = exchange.getRequestHeaders().getFirst("X-Amz-Target");
+            Matcher query = ACTION.matcher(body);
+            String name = target != null
+                    ? target.substring(target.indexOf('.') + 1)
+                    : query.find() ? query.group(1) : exchange.getRequestURI().getPath();
+            asked.add(name);
+            byte[] reply = staged.to(name, exchange.getRequestURI(), body).getBytes(UTF_8);
             exchange.sendResponseHeaders(200, reply.length);
             exchange.getResponseBody().write(reply);
         }
     }
 
-    private String reply(HttpExchange exchange, String body) {
-        String target = exchange.getRequestHeaders().getFirst("X-Amz-Target");
-        Matcher query = ACTION.matcher(body);
-        boolean xml = target == null && query.find();
-        String name = target != null
-                ? target.substring(target.indexOf('.') + 1)
-                : xml ? query.group(1) : exchange.getRequestURI().getPath();
-        asked.add(name);
+    private String reply(String name, String body) {
         JsonNode canned = replies.path(name);
         if (canned.isString()) {
             Matcher type = TYPE.matcher(body);
             return canned.stringValue().replace("$TYPE", type.find() ? type.group(1) : "");
         }
         if (canned.isObject()) return canned.toString();
-        if (xml) return "<r><%sResult/></r>".formatted(name);
-        return target == null
-                ? "{\"metadata\": {}, \"items\": []}"
-                : table(name, JsonMapper.shared().readTree(body));
+        if (name.startsWith("/")) return "{\"metadata\": {}, \"items\": []}";
+        return body.startsWith("{")
+                ? table(name, JsonMapper.shared().readTree(body))
+                : "<r><%sResult/></r>".formatted(name);
     }
 
     private String table(String action, JsonNode request) {

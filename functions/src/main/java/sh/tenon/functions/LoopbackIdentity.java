@@ -52,13 +52,24 @@ record LoopbackIdentity(SSLContext server, TrustManager[] trust, String authorit
         own.init(store, new char[0]);
         SSLContext server = SSLContext.getInstance("TLS");
         server.init(own.getKeyManagers(), null, null);
-        TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-        trust.init(store);
 
         String pem = "-----BEGIN CERTIFICATE-----\n" + Base64.getMimeEncoder().encodeToString(der)
                 + "\n-----END CERTIFICATE-----\n";
-        return new LoopbackIdentity(
-                server, trust.getTrustManagers(), Base64.getEncoder().encodeToString(pem.getBytes(UTF_8)));
+        String authority = Base64.getEncoder().encodeToString(pem.getBytes(UTF_8));
+        return new LoopbackIdentity(server, trusting(authority), authority);
+    }
+
+    static TrustManager[] trusting(String authority) throws GeneralSecurityException, IOException {
+        KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
+        store.load(null, null);
+        store.setCertificateEntry(
+                "priming",
+                CertificateFactory.getInstance("X.509")
+                        .generateCertificate(
+                                new ByteArrayInputStream(Base64.getDecoder().decode(authority))));
+        TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        trust.init(store);
+        return trust.getTrustManagers();
     }
 
     private static byte[] certificate(KeyPair keys) throws GeneralSecurityException {

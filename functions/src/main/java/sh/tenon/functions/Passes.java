@@ -61,7 +61,10 @@ final class Passes implements Endpoint, AutoCloseable {
     }
 
     static Passes of(Wiring wiring) {
-        StackClusters clusters = wiring.clusters();
+        return of(wiring, wiring.clusters());
+    }
+
+    static Passes of(Wiring wiring, StackClusters clusters) {
         return new Passes(
                 wiring, new Reconciler(clusters, wiring.wakeups(), wiring.clock(), wiring.randomIds())::pass, clusters);
     }

@@ -126,7 +126,7 @@ enum Priming {
         }
     }
 
-    private static byte[] batch(String... bodies) {
+    static byte[] batch(String... bodies) {
         ObjectNode event = JsonMapper.shared().createObjectNode();
         ArrayNode records = event.putArray("Records");
         for (String body : bodies) records.addObject().put("messageId", NAME).put("body", body);

@@ -15,8 +15,8 @@ import sh.tenon.core.port.Clusters;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Registration;
-import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.catalog.StoredCatalog;
 import sh.tenon.infra.dynamo.DynamoCatalogStorage;
 import sh.tenon.infra.dynamo.DynamoStore;
@@ -26,7 +26,6 @@ import sh.tenon.infra.kubernetes.EksToken;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.kubernetes.KubernetesCluster;
 import software.amazon.awssdk.regions.Region;
-import software.amazon.awssdk.services.eks.model.DescribeClusterRequest;
 
 /** The clusters of a deployed stack. Their adapters hold warm caches, so the most recently used are kept. */
 public final class StackClusters implements Clusters, AutoCloseable {
@@ -40,12 +39,19 @@ public final class StackClusters implements Clusters, AutoCloseable {
     private final AwsClients aws;
     private final StackResources stack;
     private final InstantSource clock;
+    private final long mostObjects;
     private final Registrations registrations;
     private final InstanceIndex instances;
     private final Supplier<Catalog> catalog;
     private final Map<String, Warm> warm = new LinkedHashMap<>(16, 0.75f, true);
 
     public StackClusters(AwsClients aws, StackResources stack, InstantSource clock) {
+        this(aws, stack, clock, Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT);
+    }
+
+    /** @param mostObjects how many Kubernetes objects are kept between passes, over all clusters */
+    public StackClusters(AwsClients aws, StackResources stack, InstantSource clock, long mostObjects) {
+        this.mostObjects = mostObjects;
         this.aws = aws;
         this.stack = stack;
         this.clock = clock;
@@ -98,14 +104,17 @@ public final class StackClusters implements Clusters, AutoCloseable {
         return instances.find(instanceId);
     }
 
-    /** Drops the least recently used clusters, never the last, until the rest are within bounds. Call it between passes. */
-    public synchronized void trim() {
-        long objects = Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT;
-        long held = warm.values().stream()
+    public synchronized long cachedObjects() {
+        return warm.values().stream()
                 .mapToLong(entry -> entry.cluster().cachedObjects())
                 .sum();
+    }
+
+    /** Drops the least recently used clusters, never the last, until the rest are within bounds. Call it between passes. */
+    public synchronized void trim() {
+        long held = cachedObjects();
         for (Iterator<Warm> oldest = warm.values().iterator();
-                warm.size() > 1 && (warm.size() > MAX_CLUSTERS || held > objects); ) {
+                warm.size() > 1 && (warm.size() > MAX_CLUSTERS || held > mostObjects); ) {
             KubernetesCluster dropped = oldest.next().cluster();
             held -= dropped.cachedObjects();
             dropped.close();
@@ -130,9 +139,8 @@ public final class StackClusters implements Clusters, AutoCloseable {
     }
 
     private KubeApi.Endpoint endpoint(String name) {
-        var request = DescribeClusterRequest.builder().name(name).build();
-        var cluster = AwsCalls.call("eks:DescribeCluster", () -> aws.eks().describeCluster(request))
-                .cluster();
+        var cluster = Lookups.cluster(aws, name)
+                .orElseThrow(() -> new PortFailure(PortFailure.Kind.REFUSED, "EKS has no cluster named " + name));
         if (cluster.endpoint() == null
                 || cluster.certificateAuthority() == null
                 || cluster.certificateAuthority().data() == null) {

@@ -49,6 +49,7 @@ public final class ControlPlane implements AutoCloseable {
 
     private final Path bin = Tools.kubernetes();
     private final URI endpoint = Loopback.url("https", Loopback.freePort());
+    private final URI etcd = Loopback.url("http", Loopback.freePort());
     private final String adminToken = UUID.randomUUID().toString();
     private final Deque<Program> programs = new ArrayDeque<>();
     private final Path folder;
@@ -77,6 +78,10 @@ public final class ControlPlane implements AutoCloseable {
 
     public URI endpoint() {
         return endpoint;
+    }
+
+    public URI etcd() {
+        return etcd;
     }
 
     public String caPem() {
@@ -140,7 +145,7 @@ public final class ControlPlane implements AutoCloseable {
     }
 
     private void startApiServer(Options options) {
-        URI etcd = Loopback.url("http", Loopback.freePort());
+
         URI peer = Loopback.url("http", Loopback.freePort());
         run(
                 "etcd",

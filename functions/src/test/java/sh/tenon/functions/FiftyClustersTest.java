@@ -1,0 +1,114 @@
+package sh.tenon.functions;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.pass.State;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.Claim;
+import sh.tenon.events.Message;
+import sh.tenon.events.Messages;
+import sh.tenon.infra.kubernetes.Paths;
+import sh.tenon.infra.stack.StackClusters;
+
+/** One stack, the real adapters, and sandboxes that can each keep only a few of its clusters. */
+class FiftyClustersTest {
+    private static final Pattern CLUSTER = Pattern.compile("cluster-\\d+");
+    private static final int CLUSTERS = 50;
+    private static final int SANDBOXES = 3;
+    private static final int PASSES_A_CLUSTER = 3;
+    private static final int PODS = 100;
+    private static final int MOST_OBJECTS = 20 * PODS;
+
+    private final Bench bench = new Bench();
+    private final Map<String, Integer> launches = new ConcurrentHashMap<>();
+
+    @Test
+    void eachGetsItsOneNodeWhereverItsPassesLandAndNoCacheOutgrowsItsBound() throws Exception {
+        List<String> names =
+                IntStream.range(0, CLUSTERS).mapToObj(n -> "cluster-" + n).toList();
+        var random = new Random(1);
+        try (var backdrop = new Backdrop(canned -> (name, uri, body) -> reply(canned, name, uri, body))) {
+            var wiring = new Wiring(backdrop.clients(), bench.wiring.stack(), () -> bench.now, bench.log);
+            List<StackClusters> sandboxes = IntStream.range(0, SANDBOXES)
+                    .mapToObj(n -> new StackClusters(wiring.aws(), wiring.stack(), wiring.clock(), MOST_OBJECTS))
+                    .toList();
+            List<Passes> functions = sandboxes.stream()
+                    .map(clusters -> Passes.of(wiring, clusters))
+                    .toList();
+            var held = new ArrayList<Long>();
+
+            for (int round = 0; round < PASSES_A_CLUSTER; round++) {
+                bench.now = bench.now.plusSeconds(2);
+                var waiting = new ArrayList<>(names);
+                while (!waiting.isEmpty()) {
+                    String[] batch = IntStream.range(0, Math.min(waiting.size(), 1 + random.nextInt(10)))
+                            .mapToObj(n -> waiting.remove(random.nextInt(waiting.size())))
+                            .map(name -> Messages.write(new Message.Pass(name, bench.now, false)))
+                            .toArray(String[]::new);
+                    int sandbox = random.nextInt(SANDBOXES);
+                    functions.get(sandbox).answer(Bench.batch(batch), () -> Duration.ofSeconds(90));
+                    held.add(sandboxes.get(sandbox).cachedObjects());
+                }
+            }
+
+            assertThat(bench.lines())
+                    .filteredOn(line -> line.path("message").asString().equals("pass"))
+                    .hasSize(CLUSTERS * PASSES_A_CLUSTER)
+                    .allMatch(line -> line.path("outcome").asString().equals("done"));
+            assertThat(launches)
+                    .containsOnlyKeys(names)
+                    .allSatisfy((name, count) -> assertThat(count).isOne());
+            for (String name : names) {
+                Store store = sandboxes.get(0).connect(name).orElseThrow().store();
+                assertThat(new State(store.items().stream()
+                                        .map(Store.Stored::item)
+                                        .toList())
+                                .all(Claim.class))
+                        .flatMap(Claim::seats)
+                        .extracting(Claim.Seat::pod)
+                        .containsExactly("default/pod-of-" + name);
+            }
+            assertThat(held)
+                    .allMatch(objects -> objects <= MOST_OBJECTS)
+                    .anyMatch(objects -> objects > MOST_OBJECTS - 2 * PODS);
+            functions.forEach(Passes::close);
+        }
+    }
+
+    /** The canned cluster under each name, with an address of its own, a pending pod of its own and some that run. */
+    private String reply(Backdrop.Replies canned, String name, URI uri, String body) {
+        Matcher named = CLUSTER.matcher(name + " " + body);
+        if (!named.find()) return canned.to(name, uri, body);
+        String cluster = named.group();
+        if (name.equals("CreateFleet")) launches.merge(cluster, 1, Integer::sum);
+        if (name.equals("GetParameter")) {
+            return canned.to(name, uri, body)
+                    .replace("clusters/priming", "clusters/" + cluster)
+                    .replace("priming", bench.wiring.stack().name());
+        }
+        if (name.startsWith("/clusters/")) {
+            return canned.to(name.replace(cluster, "priming"), uri, body)
+                    .replace("priming", cluster)
+                    .replaceFirst("https://[\\d.:]+", "$0/" + cluster);
+        }
+        String path = name.replace("/" + cluster, "");
+        String reply = canned.to(path, uri, body);
+        if (!path.equals(Paths.PODS)) return reply;
+        String running =
+                IntStream.range(1, PODS).mapToObj(n -> """
+                        {"metadata": {"name": "p%d", "uid": "p%1$d", "resourceVersion": "1"}, "spec": {"nodeName": "other"}},""".formatted(n)).collect(Collectors.joining());
+        return reply.replace("web-a", "pod-of-" + cluster).replace("\"items\":[", "\"items\":[" + running);
+    }
+}

@@ -1,0 +1,32 @@
+<item><reservationId>r-${instance}</reservationId><ownerId>000000000000</ownerId><groupSet/><instancesSet><item>
+  <instanceId>${instance}</instanceId><imageId>ami-0000000000000000a</imageId><instanceState><code>16</code><name>running</name></instanceState>
+  <privateDnsName>${name}</privateDnsName><dnsName/><reason/><amiLaunchIndex>0</amiLaunchIndex><productCodes/>
+  <instanceType>m5.2xlarge</instanceType><launchTime>${launched}</launchTime><instanceLifecycle>spot</instanceLifecycle>
+  <placement><availabilityZone>us-east-1a</availabilityZone><groupName/><tenancy>default</tenancy></placement>
+  <monitoring><state>disabled</state></monitoring><subnetId>subnet-a</subnetId><vpcId>vpc-a</vpcId>
+  <privateIpAddress>10.0.0.1</privateIpAddress><sourceDestCheck>true</sourceDestCheck>
+  <groupSet><item><groupId>sg-a</groupId><groupName>nodes</groupName></item></groupSet>
+  <architecture>x86_64</architecture><rootDeviceType>ebs</rootDeviceType><rootDeviceName>/dev/xvda</rootDeviceName>
+  <blockDeviceMapping><item><deviceName>/dev/xvda</deviceName><ebs><volumeId>vol-${instance}</volumeId><status>attached</status>
+  <attachTime>${launched}</attachTime><deleteOnTermination>true</deleteOnTermination></ebs></item></blockDeviceMapping>
+  <virtualizationType>hvm</virtualizationType><hypervisor>xen</hypervisor><ebsOptimized>false</ebsOptimized><enaSupport>true</enaSupport>
+  <tagSet>
+  <item><key>Name</key><value>${name}</value></item>
+  <item><key>eks:eks-cluster-name</key><value>priming</value></item>
+  <item><key>karpenter.sh/nodepool</key><value>default</value></item>
+  <item><key>kubernetes.io/cluster/priming</key><value>owned</value></item>
+  <item><key>tenon.sh/cluster</key><value>priming</value></item>
+  <item><key>tenon.sh/cluster-id</key><value>${clusterId}</value></item>
+  <item><key>tenon.sh/launch</key><value>d1c6e20726a650ace90e474e312c1410</value></item>
+  <item><key>tenon.sh/nodeclass</key><value>default</value></item>
+  <item><key>tenon.sh/nodepool</key><value>default</value></item>
+  <item><key>tenon.sh/stack</key><value>priming</value></item>
+  </tagSet>
+  <networkInterfaceSet><item><networkInterfaceId>eni-${instance}</networkInterfaceId><subnetId>subnet-a</subnetId><vpcId>vpc-a</vpcId>
+  <ownerId>000000000000</ownerId><status>in-use</status><macAddress>0a:00:00:00:00:01</macAddress><privateIpAddress>10.0.0.1</privateIpAddress>
+  <attachment><attachmentId>eni-attach-${instance}</attachmentId><deviceIndex>0</deviceIndex><status>attached</status></attachment>
+  <privateIpAddressesSet>${addresses}</privateIpAddressesSet></item></networkInterfaceSet>
+  <iamInstanceProfile><arn>arn:aws:iam::000000000000:instance-profile/node</arn><id>AIPA0</id></iamInstanceProfile>
+  <cpuOptions><coreCount>4</coreCount><threadsPerCore>2</threadsPerCore></cpuOptions>
+  <metadataOptions><state>applied</state><httpTokens>required</httpTokens><httpPutResponseHopLimit>1</httpPutResponseHopLimit></metadataOptions>
+</item></instancesSet></item>
