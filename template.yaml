@@ -391,6 +391,15 @@ Resources:
                 Condition:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["audit#*"]
+              # For a transaction's keys taken together, as in the reconciler's policy.
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["state#*", "audit#*"]
+                  StringEquals:
+                    dynamodb:EnclosingOperation: TransactWriteItems
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${Table.Arn}/index/byInstance
@@ -451,7 +460,7 @@ Resources:
               ForAllValues:StringLike:
                 dynamodb:LeadingKeys: ["state#*"]
           - Effect: Allow
-            Action: [dynamodb:UpdateItem, dynamodb:ConditionCheckItem]
+            Action: dynamodb:UpdateItem
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike:
@@ -462,6 +471,21 @@ Resources:
             Condition:
               ForAllValues:StringLike:
                 dynamodb:LeadingKeys: ["audit#*"]
+          # AWS does not say whether IAM sees a transaction's keys one by one or all together, as it does a batch's.
+          - Effect: Allow
+            Action: dynamodb:ConditionCheckItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike:
+                dynamodb:LeadingKeys: ["state#*", "audit#*", "lease#*"]
+          - Effect: Allow
+            Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike:
+                dynamodb:LeadingKeys: ["state#*", "audit#*", "lease#*"]
+              StringEquals:
+                dynamodb:EnclosingOperation: TransactWriteItems
           - Effect: Allow
             Action: ssm:GetParameter
             Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/tenon/clusters/*

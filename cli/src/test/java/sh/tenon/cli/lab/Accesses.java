@@ -149,11 +149,7 @@ final class Accesses {
         switch (request.action()) {
             case "GetItem", "PutItem", "UpdateItem", "DeleteItem" ->
                 row(request.action(), text("TableName"), parameters);
-            case "TransactWriteItems" ->
-                parameters
-                        .path("TransactItems")
-                        .forEach(item -> item.forEachEntry((kind, write) ->
-                                row(kind + "Item", write.path("TableName").asString(), write)));
+            case "TransactWriteItems" -> transaction(parameters.path("TransactItems"));
             case "BatchWriteItem" ->
                 parameters
                         .path("RequestItems")
@@ -173,6 +169,23 @@ final class Accesses {
             }
             default -> throw unknown();
         }
+    }
+
+    /** Each write with its own key, and again with all the keys: AWS does not say which IAM is asked. */
+    private void transaction(JsonNode items) {
+        List<String> keys = items.findValues("pk").stream()
+                .map(key -> key.required("S").asString())
+                .distinct()
+                .sorted()
+                .toList();
+        items.forEach(item -> item.forEachEntry((kind, write) -> {
+            String table = write.path("TableName").asString();
+            row(kind + "Item", table, write);
+            ask(
+                    "dynamodb:" + kind + "Item",
+                    arn("dynamodb", "table/" + table),
+                    Map.of("dynamodb:LeadingKeys", keys, "dynamodb:EnclosingOperation", "TransactWriteItems"));
+        }));
     }
 
     private void row(String action, String table, JsonNode operation) {
