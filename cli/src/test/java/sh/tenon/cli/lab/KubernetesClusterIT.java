@@ -17,6 +17,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -43,6 +44,7 @@ import sh.tenon.infra.kubernetes.Reply;
 import sh.tenon.infra.manifest.Yaml;
 import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.ControlPlane;
+import sh.tenon.lab.local.Tools;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -59,8 +61,8 @@ class KubernetesClusterIT extends ClusterContract {
 
     @BeforeAll
     static void start(@TempDir Path folder) {
-        plane = NeedsTools.orSkip(
-                () -> ControlPlane.start(folder, ControlPlane.Options.standard().withControllers(false)));
+        Tools.orSkip(Tools::kubernetes, Assumptions::abort);
+        plane = ControlPlane.start(folder, ControlPlane.Options.standard().withControllers(false));
         admin = KubeApi.of(Config.fromKubeconfig(plane.kubeconfig().toFile()));
         Config config = Config.fromKubeconfig(plane.kubeconfig().toFile());
         config.setImpersonateUsername(Rbac.RECONCILER);

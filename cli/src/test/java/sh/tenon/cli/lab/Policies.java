@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 import sh.tenon.lab.local.LabFunction;
 import sh.tenon.lab.local.Tools;
 import tools.jackson.databind.JsonNode;
@@ -64,7 +65,7 @@ final class Policies {
     }
 
     Map<Access, Verdict> evaluate(Collection<Access> accesses) {
-        Path evaluator = NeedsTools.orSkip(() -> Tools.npm("@cloud-copilot/iam-simulate", "0.1.173"));
+        Path evaluator = Tools.orSkip(Tools::iamSimulate, Assumptions::abort);
         List<Access> distinct = List.copyOf(new LinkedHashSet<>(accesses));
         String input = JsonMapper.shared()
                 .writeValueAsString(Map.of("account", Accesses.ACCOUNT, "policies", byCaller, "accesses", distinct));

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -14,6 +15,7 @@ import org.junit.jupiter.api.extension.TestWatcher;
 import sh.tenon.cli.Run;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabFunction;
+import sh.tenon.lab.local.Tools;
 
 /** Gives each test the one lab of this run, freshly reset, and prints what was going on in it when a test fails. */
 public final class SharedLab implements BeforeAllCallback, BeforeEachCallback, ParameterResolver, TestWatcher {
@@ -32,9 +34,13 @@ public final class SharedLab implements BeforeAllCallback, BeforeEachCallback, P
     @Override
     public void beforeAll(ExtensionContext context) {
         if (starting == null) {
-            NeedsTools.orSkip(Lab::install);
-            starting = CompletableFuture.supplyAsync(
-                    () -> Lab.start(HOME, HOME.resolve("cli/target/lab"), Boolean.getBoolean("tenon.lab.fastClients")));
+            Tools.orSkip(Lab::install, Assumptions::abort);
+            starting = CompletableFuture.supplyAsync(() -> Lab.start(
+                    HOME,
+                    HOME.resolve("cli/target/lab"),
+                    new Lab.Options(
+                            Boolean.getBoolean("tenon.lab.fastClients"),
+                            Upstream.endpoint().orElse(null))));
         }
         if (lab == null) {
             lab = starting.join();

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -16,9 +15,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.cli.Manual;
 import sh.tenon.infra.manifest.Yaml;
 import sh.tenon.infra.stack.StackResources;
-import sh.tenon.lab.local.Tools;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -30,22 +29,13 @@ class TemplateIT {
     private static final Map<String, String> CONSUMERS =
             Map.of("RouterFunction", "EventQueue", "ReconcilerFunction", "WorkQueue");
 
-    private static Path bin;
-    private static Map<String, String> environment;
+    private static Sam sam;
     private static JsonNode template;
 
     @BeforeAll
     static void transform(@TempDir Path settings) throws IOException {
-        bin = NeedsTools.orSkip(Tools::sam);
-        // Or SAM asks the internet for a newer version of itself.
-        Files.writeString(
-                settings.resolve("metadata.json"),
-                "{\"lastVersionCheck\": " + Instant.now().getEpochSecond() + "}");
-        environment = Map.of(
-                "__SAM_CLI_APP_DIR", settings.toString(), "SAM_CLI_TELEMETRY", "0", "AWS_DEFAULT_REGION", "us-east-1");
-        template = JsonMapper.shared()
-                .readTree(Shell.run(
-                        environment, "", bin.resolve("python"), Shell.script("transform.py"), "template.yaml"));
+        sam = new Sam(settings, Map.of());
+        template = JsonMapper.shared().readTree(sam.run("python", Shell.script("transform.py"), "template.yaml"));
     }
 
     private static JsonNode properties(String id) {
@@ -71,8 +61,7 @@ class TemplateIT {
     @ParameterizedTest
     @ValueSource(strings = {"template.yaml", CLUSTER_TEMPLATE})
     void passesTheLinter(String file) {
-        assertThat(Shell.run(environment, "", bin.resolve("sam"), "validate", "--lint", "--template", file))
-                .contains("is a valid");
+        assertThat(sam.run("sam", "validate", "--lint", "--template", file)).contains("is a valid");
     }
 
     @Test
@@ -80,7 +69,7 @@ class TemplateIT {
         Path packaged = SharedLab.HOME.resolve("functions/target/function/lib/sh.tenon.tenon-functions.jar");
         Object before = Files.getAttribute(packaged, "unix:ctime");
 
-        Shell.run(environment, "", bin.resolve("sam"), "build", "--build-dir", build);
+        sam.run("sam", "build", "--build-dir", build);
 
         assertThat(Files.getAttribute(packaged, "unix:ctime"))
                 .as("what Maven has just packaged is not built again")
@@ -224,8 +213,8 @@ class TemplateIT {
     }
 
     @Test
-    void theManualNamesEveryParameterAndOutput() throws IOException {
-        String manual = Files.readString(SharedLab.HOME.resolve("docs/deploy.md"));
+    void theManualNamesEveryParameterAndOutput() {
+        String manual = Manual.text("docs/deploy.md") + Manual.text("docs/connect.md");
         for (JsonNode each : List.of(
                 template,
                 Yaml.parse(StackResources.clusterTemplate().replaceAll("![A-Z]\\w+", ""))

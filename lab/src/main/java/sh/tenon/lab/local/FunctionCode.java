@@ -6,6 +6,7 @@ import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -21,9 +22,10 @@ record FunctionCode(Path taskRoot, Path nativeClient) {
             "com.amazonaws.services.lambda.runtime.serialization.PojoSerializer",
             "software.amazon.awssdk.utilslite.SdkInternalThreadLocal");
 
+    /** Into a new folder under the one given. */
     static FunctionCode unpack(Path home, Path folder) {
         Path built = home.resolve("functions/target/function/lib");
-        Path root = Disk.fresh(folder.resolve("task"));
+        Path root = Disk.fresh(folder.resolve(UUID.randomUUID().toString()));
         Path lib = Disk.fresh(root.resolve("lib"));
         try (Stream<Path> jars = Files.list(built)) {
             for (Path jar : jars.toList()) {

@@ -15,6 +15,7 @@ import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -26,12 +27,14 @@ final class HostedFunction implements AutoCloseable {
     private static final Duration WAIT_BEFORE_GROWING = Duration.ofSeconds(5);
 
     private final JsonNode resource;
-    private final List<String> command;
+
     private final Map<String, String> environment = new HashMap<>();
     private final Path log;
     private final List<Sandbox> sandboxes = new ArrayList<>();
     private final BlockingDeque<Sandbox> idle = new LinkedBlockingDeque<>();
     private final AtomicInteger invocations = new AtomicInteger();
+    private final List<Sandbox> retired = new ArrayList<>();
+    private FunctionCode code;
     private volatile Duration timeout;
     private long logAtReset;
     private boolean closed;
@@ -39,16 +42,14 @@ final class HostedFunction implements AutoCloseable {
     HostedFunction(JsonNode resource, FunctionCode code, Map<String, String> aws, Path log) {
         this.resource = resource;
         this.log = Disk.write(log, "");
-        int memory = Integer.parseInt(Json.text(resource, "/Properties/MemorySize"));
-        command = code.command(Json.text(resource, "/Properties/Handler"), memory);
+        this.code = code;
         timeout = declaredTimeout();
         environment.putAll(aws);
         environment.putAll(Json.strings(resource.at("/Properties/Environment/Variables")));
         environment.putAll(Map.of(
-                "LAMBDA_TASK_ROOT", code.taskRoot().toString(),
                 "LANG", "C.UTF-8",
                 "AWS_LAMBDA_FUNCTION_NAME", Json.text(resource, "/PhysicalId"),
-                "AWS_LAMBDA_FUNCTION_MEMORY_SIZE", Integer.toString(memory)));
+                "AWS_LAMBDA_FUNCTION_MEMORY_SIZE", Json.text(resource, "/Properties/MemorySize")));
     }
 
     /** The properties of its event sources of one type, such as {@code SQS}. */
@@ -90,6 +91,7 @@ final class HostedFunction implements AutoCloseable {
             note("lab: the invocation failed: " + e.getMessage());
             throw e;
         } finally {
+            sandbox.giveBack();
             idle.addFirst(sandbox);
         }
     }
@@ -107,6 +109,10 @@ final class HostedFunction implements AutoCloseable {
 
     private synchronized CompletableFuture<Void> start(int count, String initialization) {
         environment.put("AWS_LAMBDA_INITIALIZATION_TYPE", initialization);
+        environment.put("LAMBDA_TASK_ROOT", code.taskRoot().toString());
+        List<String> command = code.command(
+                Json.text(resource, "/Properties/Handler"),
+                Integer.parseInt(Json.text(resource, "/Properties/MemorySize")));
         sandboxes.stream().filter(sandbox -> !sandbox.usable()).forEach(Sandbox::close);
         sandboxes.removeIf(sandbox -> !sandbox.usable());
         if (closed) {
@@ -120,9 +126,18 @@ final class HostedFunction implements AutoCloseable {
         return CompletableFuture.allOf(sandboxes.stream().map(Sandbox::started).toArray(CompletableFuture[]::new));
     }
 
-    synchronized void kill() {
-        sandboxes.forEach(Sandbox::close);
+    /** Later invocations run this code. Those under way finish where they are. */
+    synchronized void publish(FunctionCode next) {
+        code = next;
+        retired.addAll(sandboxes);
         sandboxes.clear();
+        retired.forEach(Sandbox::retire);
+    }
+
+    synchronized void kill() {
+        Stream.concat(sandboxes.stream(), retired.stream()).forEach(Sandbox::close);
+        sandboxes.clear();
+        retired.clear();
     }
 
     void reset() {
@@ -147,7 +162,7 @@ final class HostedFunction implements AutoCloseable {
                 }
                 if (sandbox == null) {
                     grow();
-                } else if (sandbox.usable()) {
+                } else if (sandbox.take()) {
                     return sandbox;
                 }
             }

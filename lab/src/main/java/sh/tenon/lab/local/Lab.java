@@ -13,11 +13,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.infra.stack.StackResources;
 import software.amazon.awssdk.services.cloudformation.model.Capability;
 import software.amazon.awssdk.services.cloudformation.model.Parameter;
@@ -32,17 +34,27 @@ public final class Lab implements AutoCloseable {
     /** Messages due later than this do not count as work in hand. */
     private static final Duration QUIET = Duration.ofSeconds(3);
 
-    private final Deque<Runnable> stops = new java.util.concurrent.ConcurrentLinkedDeque<>();
+    /**
+     * How a lab differs from the usual one.
+     *
+     * @param fastClients whether the scheduler and the controllers may exceed their default request rates
+     * @param upstream another emulator, to serve SQS, DynamoDB and EventBridge's rules
+     */
+    public record Options(boolean fastClients, @Nullable URI upstream) {
+        public static final Options USUAL = new Options(false, null);
+    }
+
+    private final Deque<Runnable> stops = new ConcurrentLinkedDeque<>();
     private final List<LabCluster> clusters = new CopyOnWriteArrayList<>();
     private final Layer layer = new Layer(Loopback.url("http", Loopback.freePort()));
     private final Path folder;
-    private final ControlPlane.Options options;
+    private final ControlPlane.Options planeOptions;
     private final LabAws aws;
     private final LabFunctions functions;
     private final Schedules schedules;
     private volatile boolean closed;
 
-    private Lab(Path home, Path scratch, boolean fastClients) {
+    private Lab(Path home, Path scratch, Options wanted) {
         install();
         folder = Disk.fresh(scratch);
         URI gateway = Loopback.url("https", Loopback.freePort());
@@ -50,18 +62,19 @@ public final class Lab implements AutoCloseable {
         Path journal = Disk.write(folder.resolve("aws-requests.jsonl"), "");
         aws = new LabAws(layer, journal);
         try {
-            Program server = layer.start(folder, gateway, catalog, journal);
+            Program server = layer.start(folder, gateway, catalog, journal, wanted.upstream());
             stops.push(server::close);
             Identity identity = Identity.create(folder);
-            options =
-                    ControlPlane.Options.standard().withFastClients(fastClients).withWebhookCa(identity.certificate());
+            planeOptions = ControlPlane.Options.standard()
+                    .withFastClients(wanted.fastClients())
+                    .withWebhookCa(identity.certificate());
             CompletableFuture<ControlPlane> plane =
                     Background.supply("control-plane", () -> startControlPlane(CLUSTER));
             stops.push(() -> plane.handle((started, failure) -> Optional.ofNullable(started))
                     .join()
                     .ifPresent(ControlPlane::close));
-            FunctionCode code = FunctionCode.unpack(home, folder);
-            stops.addLast(() -> Disk.remove(code.taskRoot()));
+            FunctionCode code = FunctionCode.unpack(home, folder.resolve("task"));
+            stops.addLast(() -> Disk.remove(folder.resolve("task")));
             server.awaitReady(layer::answers);
             deploy(Disk.read(home.resolve("template.yaml")));
             functions = new LabFunctions(layer, aws.resources(STACK), code, gateway, identity.tls(), folder);
@@ -87,10 +100,9 @@ public final class Lab implements AutoCloseable {
      *
      * @param home holds {@code template.yaml} and the packaged functions
      * @param folder is emptied, and gets the logs
-     * @param fastClients whether the scheduler and the controllers may exceed their default request rates
      */
-    public static Lab start(Path home, Path folder, boolean fastClients) {
-        return new Lab(home, folder, fastClients);
+    public static Lab start(Path home, Path folder, Options options) {
+        return new Lab(home, folder, options);
     }
 
     /** Installs whatever the lab lacks, and gives the folder that holds kubectl. */
@@ -162,6 +174,14 @@ public final class Lab implements AutoCloseable {
         return variables;
     }
 
+    /**
+     * Deploys the functions that are packaged under this home, as {@code sam deploy} does: invocations under way finish
+     * on the old version, and all later ones go to the new. Returns once that has started. A reset does not undo it.
+     */
+    public void deployFunctions(Path home) {
+        functions.publish(FunctionCode.unpack(home, folder.resolve("task")));
+    }
+
     /** Fires the one-minute schedule now. */
     public void tick() {
         schedules.fireRules();
@@ -225,7 +245,7 @@ public final class Lab implements AutoCloseable {
     private ControlPlane startControlPlane(String cluster) {
         return ControlPlane.start(
                 folder.resolve(cluster),
-                options.withAuthenticator(layer.endpoint().resolve("/authenticate/" + cluster)));
+                planeOptions.withAuthenticator(layer.endpoint().resolve("/authenticate/" + cluster)));
     }
 
     private void deploy(String template) {

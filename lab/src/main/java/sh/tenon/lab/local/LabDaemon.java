@@ -99,7 +99,7 @@ public final class LabDaemon {
     private void serve(Path home) throws IOException, InterruptedException {
         ObjectNode state = Json.of("pid", ProcessHandle.current().pid(), "started", started(ProcessHandle.current()));
         publish(state);
-        Lab lab = Lab.start(home, files(), false);
+        Lab lab = Lab.start(home, files(), Lab.Options.USUAL);
         Runtime.getRuntime().addShutdownHook(new Thread(lab::close));
         publish(state.putPOJO("environment", lab.environment()));
         Thread.currentThread().join();

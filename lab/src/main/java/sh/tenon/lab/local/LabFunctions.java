@@ -126,12 +126,20 @@ public final class LabFunctions {
     public CompletableFuture<Void> killReconciler(Moment moment) {
         layer.call("set_trap", moment);
         return Background.run("trap", () -> {
-            if (!layer.call("await_trap").asBoolean()) {
-                throw new LabFailure("the reconciler never called CreateFleet");
-            }
+            awaitTrap();
             hosted(LabFunction.RECONCILER).kill();
             var unused = hosted(LabFunction.RECONCILER).warm(1);
         });
+    }
+
+    /** EC2 acts on the reconciler's next {@code CreateFleet} call, and keeps back its reply. Completes once it has acted. */
+    public CompletableFuture<Void> holdFleetReply() {
+        layer.call("set_trap", "HELD");
+        return Background.run("trap", this::awaitTrap);
+    }
+
+    public void releaseFleetReply() {
+        layer.call("release_trap");
     }
 
     /** Posts JSON to a path such as {@code /hint/lab/SECRET}, and gives the status. */
@@ -155,6 +163,11 @@ public final class LabFunctions {
 
     HostedFunction hosted(LabFunction function) {
         return requireNonNull(functions.get(function));
+    }
+
+    void publish(FunctionCode code) {
+        functions.values().forEach(function -> function.publish(code));
+        Background.join(warm());
     }
 
     CompletableFuture<Void> warm() {
@@ -185,5 +198,11 @@ public final class LabFunctions {
         gateway.close();
         pollers.values().forEach(QueuePoller::close);
         functions.values().forEach(HostedFunction::close);
+    }
+
+    private void awaitTrap() {
+        if (!layer.call("await_trap").asBoolean()) {
+            throw new LabFailure("the reconciler never called CreateFleet");
+        }
     }
 }

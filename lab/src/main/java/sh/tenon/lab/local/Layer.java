@@ -19,6 +19,7 @@ record Layer(URI endpoint) {
     private static final List<String> MODULES = List.of(
             "account",
             "backends",
+            "brokers",
             "bus",
             "catalog",
             "eks",
@@ -35,11 +36,12 @@ record Layer(URI endpoint) {
             "server",
             "stacks",
             "templates",
+            "upstream",
             "userdata",
             "wire");
 
     /** Starts the server without waiting for it. It reads the catalog only when that is first needed. */
-    Program start(Path folder, URI gateway, Path catalog, Path journal) {
+    Program start(Path folder, URI gateway, Path catalog, Path journal, @Nullable URI upstream) {
         Path code = Disk.fresh(folder.resolve("aws"));
         MODULES.forEach(name -> Disk.extract("aws/" + name + ".py", code.resolve(name + ".py")));
         JsonNode settings = Json.of(
@@ -50,7 +52,9 @@ record Layer(URI endpoint) {
                 "catalog",
                 catalog.toString(),
                 "journal",
-                journal.toString());
+                journal.toString(),
+                "upstream",
+                upstream == null ? "" : upstream.toString());
         return Program.start(
                 List.of(
                         Tools.moto().resolve("python").toString(),

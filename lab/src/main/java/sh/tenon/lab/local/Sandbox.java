@@ -32,6 +32,8 @@ final class Sandbox implements AutoCloseable {
     private volatile CompletableFuture<String> result = new CompletableFuture<>();
     private volatile boolean closed;
     private volatile boolean seasoned;
+    private boolean taken;
+    private boolean retired;
     private final String functionArn;
     private final HttpServer server;
     private final Program program;
@@ -65,10 +67,34 @@ final class Sandbox implements AutoCloseable {
         return !closed;
     }
 
+    /** Reserves it for an invocation, unless it takes no more. */
+    synchronized boolean take() {
+        taken = !closed && !retired;
+        return taken;
+    }
+
+    synchronized void giveBack() {
+        taken = false;
+        if (retired) {
+            retire();
+        }
+    }
+
+    /** Closes it as soon as it is idle. */
+    synchronized void retire() {
+        retired = true;
+        if (!taken && !closed) {
+            close();
+        }
+    }
+
     /** The handler's reply. Throws if it failed; one that overruns is killed, as Lambda would. */
     String invoke(String event, Duration timeout) {
         var pending = new CompletableFuture<String>();
         result = pending;
+        if (closed) {
+            throw new LabFailure("the runtime ended");
+        }
         invocations.add(new Invocation(event, timeout));
         try {
             Duration limit = seasoned ? timeout : timeout.plus(FIRST_CALL_ALLOWANCE);

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The programs that the lab runs, at pinned versions. Each is installed into the cache folder when first needed. */
@@ -26,6 +27,29 @@ public final class Tools {
     }
 
     private Tools() {}
+
+    /** Installs all that {@code mvn verify} needs, in the order in which it does. */
+    public static void main(String[] arguments) {
+        kubernetes();
+        moto();
+        sam();
+        awsCli();
+        jq();
+        iamSimulate();
+    }
+
+    /** For a test, which is skipped if its programs cannot be installed. With {@code CI=true} it fails instead. */
+    public static Path orSkip(Supplier<Path> install, Function<String, Path> skip) {
+        try {
+            return install.get();
+        } catch (Missing missing) {
+            if (Boolean.parseBoolean(System.getenv("CI"))) {
+                throw missing;
+            }
+            System.err.println("Skipped: " + missing.getMessage());
+            return skip.apply(missing.getMessage());
+        }
+    }
 
     /** {@code $TENON_CACHE}, else {@code tenon} in the user's cache folder. */
     public static Path cache() {
@@ -47,12 +71,43 @@ public final class Tools {
 
     /** The folder that holds a {@code python} with Moto. */
     public static Path moto() {
-        return pip("moto-5.1.22", "moto[dynamodb,ssm]==5.1.22", "jsonpath-ng==1.8.0", "tomli==2.2.1");
+        return pip("moto-5.1.22", Tools::python, "moto[dynamodb,ssm]==5.1.22", "jsonpath-ng==1.8.0", "tomli==2.2.1");
     }
 
     /** The folder that holds {@code sam}. */
     public static Path sam() {
-        return pip("sam-1.170.0", "aws-sam-cli==1.170.0");
+        return pip("sam-1.170.0", Tools::python, "aws-sam-cli==1.170.0");
+    }
+
+    /** The folder that holds {@code aws}. */
+    public static Path awsCli() {
+        return pip("awscli-1.45.11", Tools::python, "awscli==1.45.11");
+    }
+
+    /** The {@code jq} on the PATH, else conda-forge's. */
+    public static Path jq() {
+        return onPath("jq").orElseGet(() -> conda("jq-1", "jq=1").resolve("jq"));
+    }
+
+    /**
+     * The folder that holds a {@code python} with the last LocalStack under the Apache License. Its extra {@code runtime}
+     * downloads jars while it installs, so only what Tenon's services import is taken from that.
+     */
+    static Path localStack() {
+        return pip(
+                "localstack-4.14.0",
+                () -> conda("python-3.13", "python=3.13").resolve("python"),
+                "localstack-core[base-runtime]==4.14.0",
+                "moto-ext[dynamodb,ssm]==5.1.22",
+                "apispec==6.10.1",
+                "aws-sam-translator==1.115.0",
+                "crontab==1.0.5",
+                "jinja2==3.1.6",
+                "jsonpath-ng==1.8.0",
+                // Later versions of these break it.
+                "cbor2==5.8.0",
+                "pyopenssl==25.3.0",
+                "localstack-twisted==25.5.0");
     }
 
     /** The {@code node} on the PATH if npm is beside it, else conda-forge's. */
@@ -62,8 +117,12 @@ public final class Tools {
                 .orElseGet(() -> conda("nodejs-20", "nodejs=20").resolve("node"));
     }
 
-    /** A folder whose {@code node_modules} holds the package. */
-    public static Path npm(String name, String version) {
+    /** A folder whose {@code node_modules} holds an evaluator of IAM policies. */
+    public static Path iamSimulate() {
+        return npm("@cloud-copilot/iam-simulate", "0.1.173");
+    }
+
+    private static Path npm(String name, String version) {
         return install(name.replace("@", "").replace('/', '-') + "-" + version, folder -> {
             Path bin = node().resolveSibling("");
             String path = "PATH=" + bin + File.pathSeparator + variable("PATH").orElse("");
@@ -104,19 +163,28 @@ public final class Tools {
                 .resolve("bin");
     }
 
-    private static Path pip(String name, String... packages) {
+    private static Path pip(String name, Supplier<Path> python, String... packages) {
         return install(name, folder -> {
-                    Path python = onPath("python3")
-                            .filter(Tools::canMakeEnvironments)
-                            .orElseThrow(() -> new Missing(
-                                    "The lab gets %s with pip. Put Python 3.10 or later, with its venv module, on the PATH."
-                                            .formatted(name)));
                     var command = new ArrayList<>(List.of(
-                            folder + "/bin/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"));
+                            folder + "/bin/python",
+                            "-m",
+                            "pip",
+                            "install",
+                            "--quiet",
+                            "--no-compile",
+                            "--disable-pip-version-check"));
                     command.addAll(List.of(packages));
-                    return List.of(List.of(python.toString(), "-m", "venv", folder), command);
+                    return List.of(List.of(python.get().toString(), "-m", "venv", folder), command);
                 })
                 .resolve("bin");
+    }
+
+    private static Path python() {
+        return onPath("python3")
+                .filter(Tools::canMakeEnvironments)
+                .orElseThrow(
+                        () -> new Missing(
+                                "The lab gets some programs with pip. Put Python 3.10 or later, with its venv module, on the PATH."));
     }
 
     private static boolean canMakeEnvironments(Path python) {

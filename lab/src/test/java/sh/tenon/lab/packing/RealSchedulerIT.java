@@ -14,6 +14,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import sh.tenon.core.cluster.Pod;
@@ -25,7 +26,7 @@ import sh.tenon.core.scheduling.Problem;
 import sh.tenon.core.scheduling.Scheduler;
 import sh.tenon.lab.local.ControlPlane;
 import sh.tenon.lab.local.KubeApi;
-import sh.tenon.lab.local.NeedsTools;
+import sh.tenon.lab.local.Tools;
 
 /**
  * Plays plans for random mixes to the real kube-scheduler. It must accept each pod on its planned node, and refuse on the
@@ -42,9 +43,10 @@ class RealSchedulerIT {
     @Test
     void acceptsEveryPlannedPodAndRefusesThoseThatFitNoStandingNode(@TempDir Path folder) throws InterruptedException {
         var options = ControlPlane.Options.standard().withControllers(false).withFastClients(true);
+        Tools.orSkip(Tools::kubernetes, Assumptions::abort);
         ExecutorService threads = Executors.newFixedThreadPool(AT_ONCE);
         var failures = new ArrayList<String>();
-        try (ControlPlane plane = NeedsTools.orSkip(() -> ControlPlane.start(folder, options))) {
+        try (ControlPlane plane = ControlPlane.start(folder, options)) {
             var runs = new TreeMap<Integer, Future<?>>();
             IntStream.rangeClosed(1, MIXES)
                     .forEach(seed -> runs.put(seed, threads.submit(() -> play(plane.api(), seed))));

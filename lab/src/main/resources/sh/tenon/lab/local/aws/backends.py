@@ -21,6 +21,7 @@ from moto.ssm.responses import SimpleSystemManagerResponse
 from moto.sts.responses import TokenResponse
 from werkzeug.exceptions import HTTPException
 
+import upstream
 from layer import ACCOUNT, REGION, Fault, action, kept, settings
 
 HANDLERS = {
@@ -47,7 +48,9 @@ responses.method_names_from_class = cache(responses.method_names_from_class)
 
 
 def forward(request):
-    """Moto's own reply to a request: status, headers and body."""
+    """The reply of Moto, or of the upstream emulator: status, headers and body."""
+    if upstream.serves(request.service):
+        return upstream.send(request.service, request.action, request.body)
     if request.service not in HANDLERS:
         raise Fault("UnsupportedOperation", f"The lab has no {request.service}:{request.action}")
     return _dispatch(request.service, dict(request.headers), request.body)
@@ -95,6 +98,8 @@ tokens = kept({})
 @action("dynamodb", "TransactWriteItems")
 def transact(request):
     """Rolls back only the items that a transaction names, and honours its token."""
+    if upstream.serves("dynamodb"):
+        return forward(request)
     token, items = request.params.get("ClientRequestToken"), request.params["TransactItems"]
     if token in tokens:
         if tokens[token] != hash(request.body):

@@ -7,12 +7,24 @@ import uuid
 from moto.events.models import EventPattern
 
 import queues
-from layer import ACCOUNT, REGION, Fault, action, control, kept
+import upstream
+from layer import ACCOUNT, REGION, Fault, action, arn, control, kept
 
 rules = kept({})
 
 
+def add_rule(name, properties):
+    """Schedules stay here even with an upstream, because tests fire them and switch them off."""
+    rules[arn("events", f"rule/{name}")] = properties
+    if upstream.serves("events") and "EventPattern" in properties:
+        upstream.call("events", "PutRule", Name=name, EventPattern=json.dumps(properties["EventPattern"]))
+        upstream.call("events", "PutTargets", Rule=name, Targets=properties["Targets"])
+
+
 def emit(source, detail_type, detail, resources=(), at=None):
+    if upstream.serves("events"):
+        entry = {"Source": source, "DetailType": detail_type, "Detail": json.dumps(detail), "Resources": list(resources)}
+        return upstream.call("events", "PutEvents", Entries=[{**entry, "Time": at or time.time()}])["Entries"][0]["EventId"]
     event = _envelope(source, detail_type, detail, resources, at)
     for rule in rules.values():
         if "EventPattern" in rule and EventPattern(None, rule["EventPattern"]).matches_event(event):

@@ -1,4 +1,4 @@
-"""What goes wrong before a request is served: EC2's rate limits, and the errors that a test asks for."""
+"""What goes wrong before a request is served: EC2's limits, and the errors that a test asks for."""
 
 import time
 
@@ -31,5 +31,7 @@ def check(request):
         if tokens < 1:
             raise Fault("RequestLimitExceeded", "Request limit exceeded.", 503)
         buckets[request.action] = (tokens - 1, now)
+    if request.service == "ec2" and sum(len(each["Values"]) for each in request.params.get("Filters", [])) > 200:
+        raise Fault("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200")
     if request.params.get("DryRun"):
         raise Fault("DryRunOperation", "Request would have succeeded, but DryRun flag is set.", 412)

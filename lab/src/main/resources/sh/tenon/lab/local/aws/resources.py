@@ -4,8 +4,9 @@ import json
 
 import bus
 import eks
+import upstream
 from backends import call, iam, sqs, ssm
-from layer import ACCOUNT, Fault, arn, settings
+from layer import Fault, arn
 
 TABLE_PROPERTIES = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes", "BillingMode")
 
@@ -15,22 +16,16 @@ def create(stack_name, logical_id, kind, properties):
     name = f"{stack_name}-{logical_id}"
     match kind:
         case "AWS::DynamoDB::Table":
-            call("dynamodb", "CreateTable", {"TableName": name, **{key: properties[key] for key in TABLE_PROPERTIES}})
+            table = {"TableName": name, **{key: properties[key] for key in TABLE_PROPERTIES}}
+            _make("dynamodb", "Table", table, TableName=name)
             return {"Ref": name, "Arn": arn("dynamodb", f"table/{name}")}
         case "AWS::SQS::Queue":
             name += ".fifo" if properties.get("FifoQueue") else ""
-            call(
-                "sqs",
-                "CreateQueue",
-                {"QueueName": name, "Attributes": {key: _text(value) for key, value in properties.items()}},
-            )
-            return {
-                "Ref": f"{settings['endpoint']}/{ACCOUNT}/{name}",
-                "Arn": sqs.get_queue(name).queue_arn,
-                "QueueName": name,
-            }
+            queue = {"QueueName": name, "Attributes": {key: _text(value) for key, value in properties.items()}}
+            _make("sqs", "Queue", queue, QueueUrl=upstream.queue_url(name))
+            return {"Ref": upstream.queue_url(name), "Arn": sqs.get_queue(name).queue_arn, "QueueName": name}
         case "AWS::Events::Rule":
-            bus.rules[arn("events", f"rule/{name}")] = properties
+            bus.add_rule(name, properties)
             return {"Ref": name, "Arn": arn("events", f"rule/{name}")}
         case "AWS::IAM::Role":
             name = properties.get("RoleName", name)
@@ -78,6 +73,14 @@ def survives(resource, properties):
     if resource["Type"] == "AWS::IAM::Role":
         return all(resource["Properties"].get(key) == properties.get(key) for key in ("RoleName", "Path"))
     return resource["Properties"] == properties
+
+
+def _make(service, kind, params, **key):
+    """In Moto, and also upstream, where it replaces the one that an earlier lab left."""
+    call(service, "Create" + kind, params)
+    if upstream.serves(service):
+        upstream.discard(service, "Delete" + kind, **key)
+        upstream.call(service, "Create" + kind, **params)
 
 
 def _text(value):

@@ -28,6 +28,7 @@ import layer
 import nodes  # noqa: F401 (registers its controls)
 import queues
 import stacks  # noqa: F401 (registers its actions)
+import upstream
 from layer import OPERATOR, Fault, control, lock
 from wire import Request, iso
 
@@ -44,6 +45,9 @@ def save():
     """Makes the present state the one that a reset returns to."""
     layer.changes.clear()
     layer.save()
+    if upstream.serves("dynamodb"):
+        for table in backends.dynamo.tables:
+            upstream.save_table(table)
     gc.freeze()
 
 
@@ -54,6 +58,7 @@ def reset():
     layer.restore()
     account.reset(outdated)
     queues.purge()
+    upstream.restore_tables()
     reset_model_data()
     trap_sprung.notify_all()
     return outdated
@@ -67,7 +72,10 @@ def clear_faults():
 
 @control
 def set_trap(moment):
-    """The next CreateFleet from a function gets no answer. EC2 acts on it only if the moment is AFTER_LAUNCH."""
+    """Catches the next CreateFleet from a function.
+
+    BEFORE_LAUNCH and AFTER_LAUNCH leave it unanswered, and say whether EC2 acts on it. HELD answers once released.
+    """
     trap["moment"] = moment
 
 
@@ -75,6 +83,12 @@ def set_trap(moment):
 def await_trap():
     trap_sprung.wait_for(lambda: "moment" not in trap)
     return trap.pop("sprung", False)
+
+
+@control
+def release_trap():
+    trap.pop("holding", None)
+    trap_sprung.notify_all()
 
 
 def serve(request):
@@ -127,11 +141,15 @@ class Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, self.headers, body)
         if "moment" not in trap or request.action != "CreateFleet" or request.caller == OPERATOR:
             return serve(request)
-        if trap.pop("moment") == "AFTER_LAUNCH":
-            serve(request)
+        moment = trap.pop("moment")
+        reply = None if moment == "BEFORE_LAUNCH" else serve(request)
         trap["sprung"] = True
         trap_sprung.notify_all()
-        return None
+        if moment != "HELD":
+            return None
+        trap["holding"] = True
+        trap_sprung.wait_for(lambda: "holding" not in trap)
+        return reply
 
     def _send(self, status, headers, body):
         data = body if isinstance(body, bytes) else (body or "").encode()
