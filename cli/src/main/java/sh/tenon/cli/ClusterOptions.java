@@ -80,9 +80,11 @@ final class ClusterOptions {
         return target(named(argument));
     }
 
-    /** For a command that removes things, and so must not guess. */
+    /** For a command that buys or removes things, and so must not guess. */
     Target openNamed(@Nullable String argument) {
-        if (named(argument).isEmpty()) throw wrongUsage("name the cluster, as in `tenon disconnect prod`");
+        if (named(argument).isEmpty())
+            throw wrongUsage("name the cluster, as in `tenon %s prod`"
+                    .formatted(requireNonNull(command).name()));
         return open(argument);
     }
 

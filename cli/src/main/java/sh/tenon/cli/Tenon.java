@@ -33,6 +33,7 @@ import sh.tenon.core.state.Controls;
             ConnectCommand.class,
             DisconnectCommand.class,
             DoctorCommand.class,
+            SmokeCommand.class,
             StatusCommand.class,
             ClaimsCommand.class,
             AuditCommand.class,
@@ -63,7 +64,7 @@ public final class Tenon {
 
     private final Terminal terminal;
 
-    private Tenon(Terminal terminal) {
+    Tenon(Terminal terminal) {
         this.terminal = terminal;
     }
 
@@ -91,7 +92,7 @@ public final class Tenon {
         return terminal;
     }
 
-    private CommandLine commandLine() {
+    CommandLine commandLine() {
         var commands = new CommandLine(this);
         Values.readByLabel(commands, AuditRecord.Kind.class);
         Values.readByLabel(commands, Controls.Mode.class);

@@ -19,7 +19,7 @@ import picocli.CommandLine;
 
 /** What the command offers is kept for good, so it changes only together with the manual. */
 class ManualTest {
-    private static final Path HOME = Path.of(System.getProperty("tenon.home"));
+
     private static final Pattern LINK = Pattern.compile("]\\((?!https?:)([^)#]*)(?:#([^)]+))?\\)");
 
     @Test
@@ -45,12 +45,13 @@ class ManualTest {
         "explain, sh.tenon.cli.ExplainCommand$Answer",
         "audit, sh.tenon.cli.AuditEntry",
         "doctor, sh.tenon.cli.DoctorCommand$Report",
+        "smoke, sh.tenon.cli.SmokeCommand$Result",
         "connect, sh.tenon.infra.connect.Connector$Connected",
         "disconnect, sh.tenon.cli.DisconnectCommand$Result",
         "adopt, sh.tenon.cli.AdoptCommand$Result"
     })
     void listsExactlyTheFieldsOf(String command, Class<?> result) throws IOException {
-        String row = Files.readAllLines(HOME.resolve("docs/commands.md")).stream()
+        String row = Files.readAllLines(Manual.HOME.resolve("docs/commands.md")).stream()
                 .dropWhile(line -> !line.equals("## JSON of the other commands"))
                 .filter(line -> line.startsWith("| `" + command + "`"))
                 .findFirst()
@@ -76,11 +77,8 @@ class ManualTest {
         softly.assertAll();
     }
 
-    private static List<Path> pages() throws IOException {
-        try (Stream<Path> docs = Files.list(HOME.resolve("docs"))) {
-            return Stream.concat(Stream.of(HOME.resolve("README.md")), docs.filter(Files::isRegularFile))
-                    .toList();
-        }
+    private static List<Path> pages() {
+        return Manual.pages().stream().map(Manual.HOME::resolve).toList();
     }
 
     private static List<String> anchors(Path page) throws IOException {

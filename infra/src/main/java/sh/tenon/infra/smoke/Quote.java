@@ -1,0 +1,142 @@
+package sh.tenon.infra.smoke;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.explain.Standing;
+import sh.tenon.core.launch.Provisioning;
+import sh.tenon.core.launch.Supplies;
+import sh.tenon.core.pass.Preview;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.PriceTerms;
+import sh.tenon.core.scheduling.Choice;
+import sh.tenon.core.scheduling.Plan;
+import sh.tenon.core.scheduling.PlannedNode;
+import sh.tenon.core.scheduling.Problem;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.infra.connect.Declined;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.kubernetes.Paths;
+import sh.tenon.infra.kubernetes.Reply;
+import sh.tenon.infra.manifest.DefinitionReader;
+import sh.tenon.infra.manifest.PodReader;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * What a smoke test would buy. Making one changes nothing.
+ *
+ * @param model the name of the pool that the test's own is made after
+ * @param pool the test's own, which allows only types that cost {@code mostHourlyCost} or less
+ * @param hourlyCost USD at list prices, with disks
+ */
+public record Quote(
+        Probe probe, String model, JsonNode pool, String instanceType, double hourlyCost, double mostHourlyCost) {
+    /** Enough to get round a stock-out. */
+    private static final int MOST_TYPES = 5;
+
+    /**
+     * Declines if the test could not work, or would take in another pod.
+     *
+     * @param model null for the pool that gives the cheapest node
+     */
+    public static Quote of(Target target, Probe probe, @Nullable String model) {
+        requireActive(target.standing());
+        Snapshot now = Preview.of(target.connection(), target.clock().instant());
+        List<NodePool> models = now.pools().stream()
+                .filter(pool -> model == null
+                        ? !pool.name().startsWith(Probe.PREFIX)
+                        : pool.name().equals(model))
+                .toList();
+        if (models.isEmpty())
+            throw new Declined("cluster %s has no valid pool%s; the test takes its class and requirements from one"
+                    .formatted(target.name(), model == null ? "" : " named " + model));
+        KubeApi api = target.api();
+        Pod pod = new PodReader().pod(admitted(api, probe.podsPath(), probe.pod()));
+        Problem problem = Provisioning.problem(now)
+                .withPods(List.of(pod.withUnschedulable(true)))
+                .withHosts(List.of());
+
+        var quotes = new ArrayList<Quote>();
+        var reasons = new ArrayList<String>();
+        for (NodePool each : models) {
+            JsonNode json = api.get(Paths.POOLS + "/" + each.name()).json();
+            NodePool own = DefinitionReader.read(List.of(probe.pool(json, List.of())), List.of())
+                    .pools()
+                    .get(0);
+            Plan plan = Scheduler.solve(problem.withSupplies(List.of(Supplies.of(now, own))));
+            plan.unschedulable()
+                    .forEach(entry -> reasons.add("like pool %s: %s".formatted(each.name(), entry.reason())));
+            for (PlannedNode node : plan.nodes()) {
+                stray(now, node).ifPresentOrElse(reasons::add, () -> quotes.add(of(probe, each.name(), json, node)));
+            }
+        }
+        Quote cheapest = quotes.stream()
+                .min(Comparator.comparing(Quote::hourlyCost).thenComparing(Quote::model))
+                .orElseThrow(() -> new Declined("the test cannot have a node of its own: "
+                        + reasons.stream().distinct().collect(Collectors.joining("; "))));
+        admitted(api, Paths.POOLS, cheapest.pool());
+        admitted(api, probe.jobsPath(), probe.job());
+        return cheapest;
+    }
+
+    /** USD, if both the test and its clean-up take all their time. */
+    public double mostCost() {
+        return mostHourlyCost * probe.timeout().plus(Cleanup.PATIENCE).toSeconds() / 3600;
+    }
+
+    private static Quote of(Probe probe, String model, JsonNode json, PlannedNode node) {
+        List<String> types = node.choices().stream()
+                .map(choice -> choice.type().name())
+                .distinct()
+                .limit(MOST_TYPES)
+                .toList();
+        double most = node.choices().stream()
+                .filter(choice -> types.contains(choice.type().name()))
+                .mapToDouble(choice -> choice.hourlyCost(PriceTerms.LIST))
+                .max()
+                .orElseThrow();
+        Choice first = node.first();
+        return new Quote(
+                probe, model, probe.pool(json, types), first.type().name(), first.hourlyCost(PriceTerms.LIST), most);
+    }
+
+    private static void requireActive(Standing standing) {
+        standing.holds().stream().findFirst().ifPresent(hold -> {
+            throw new Declined(hold.cause() + " " + hold.fix());
+        });
+        if (standing.observing())
+            throw new Declined(
+                    "Tenon only observes this cluster, and would launch nothing for the test; run it after `tenon resume --active`");
+    }
+
+    /** No taint keeps off a pod that tolerates them all. */
+    private static Optional<String> stray(Snapshot now, PlannedNode node) {
+        Map<String, String> labels = node.first().nodeLabels(node.pool(), node.pickedLabels());
+        return now.cluster().pods().stream()
+                .filter(pod -> pod.nodeName() == null && pod.movable())
+                .filter(pod -> pod.shape().toleratesAll(node.pool().template().taints())
+                        && pod.shape().selects("", labels))
+                .map(Pod::key)
+                .sorted()
+                .findFirst()
+                .map("pod %s is pending and tolerates every taint, so it could land there"::formatted);
+    }
+
+    /** The object as admission would leave it, with any sidecars and default requests. */
+    private static JsonNode admitted(KubeApi api, String path, JsonNode object) {
+        Reply reply = api.create(KubeApi.with(path, "dryRun", "All"), object);
+        if (reply.ok()) return reply.json();
+        throw new Declined("the cluster would refuse the test's %s: %s%s"
+                .formatted(
+                        object.path("kind").asString(),
+                        reply.message(),
+                        path.equals(Paths.POOLS) ? "" : ". --namespace names another place for it"));
+    }
+}

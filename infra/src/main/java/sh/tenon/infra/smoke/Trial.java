@@ -1,0 +1,161 @@
+package sh.tenon.infra.smoke;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.GoDuration;
+import sh.tenon.core.explain.Cause;
+import sh.tenon.core.explain.Standing;
+import sh.tenon.core.explain.WhyNode;
+import sh.tenon.core.explain.WhyPod;
+import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Claim;
+import sh.tenon.infra.connect.Declined;
+import sh.tenon.infra.connect.Installed;
+import sh.tenon.infra.connect.Patience;
+import sh.tenon.infra.connect.Target;
+import sh.tenon.infra.dynamo.AuditQueryBuilder;
+import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.kubernetes.Paths;
+import sh.tenon.infra.manifest.ClusterObjects;
+import tools.jackson.databind.JsonNode;
+
+/** Runs a smoke test. It changes only its own objects and asks for no pass, so all the rest is the deployed stack's work. */
+public final class Trial {
+    /** A step that was reached, so many seconds after the start. */
+    public record Step(String step, long seconds) {}
+
+    private static final Set<AuditRecord.Kind> RECORDED = Set.of(
+            AuditRecord.Kind.LAUNCH,
+            AuditRecord.Kind.LAUNCHED,
+            AuditRecord.Kind.TERMINATION,
+            AuditRecord.Kind.TERMINATED);
+
+    private final Target target;
+    private final Probe probe;
+    private final JsonNode pool;
+    private final BooleanSupplier interrupted;
+    private final Consumer<String> progress;
+    private final Instant start;
+    private final List<Step> steps = new ArrayList<>();
+    private @Nullable PortFailure lastLook;
+
+    public Trial(Target target, Quote quote, BooleanSupplier interrupted, Consumer<String> progress) {
+        this.target = target;
+        this.probe = quote.probe();
+        this.pool = quote.pool();
+        this.interrupted = interrupted;
+        this.progress = progress;
+        this.start = target.clock().instant();
+    }
+
+    /** Returns why it failed, if it did. Either way a {@link Cleanup} must follow. */
+    public Optional<String> run() {
+        KubeApi api = target.api();
+        try {
+            JsonNode stored = api.create(Paths.POOLS, pool).json();
+            api.create(probe.jobsPath(), probe.jobOwnedBy(stored)).orThrow();
+            reach("launched", "an instance to be launched", () -> anyClaim(claim -> claim.machine() != null));
+            reach("joined", "the instance to join", () -> anyClaim(claim -> claim.registeredAt() != null));
+            reach("running", "the pod to start", () -> probe.pods(api).stream().anyMatch(Trial::started));
+            api.delete(probe.jobPath(), Cleanup.withDependents()).orThrow();
+            await("the pod to go", () -> probe.pods(api).isEmpty());
+            api.merge(probe.poolPath(), Probe.closing()).orThrow();
+            reach(
+                    "removed",
+                    "the empty node to go",
+                    () -> !anyClaim(claim -> true) && probe.nodes(api).isEmpty());
+            reach("recorded", "the audit records", () -> recorded().containsAll(RECORDED));
+            return Optional.empty();
+        } catch (PortFailure | Declined e) {
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+    }
+
+    public List<Step> steps() {
+        return List.copyOf(steps);
+    }
+
+    private void reach(String step, String what, BooleanSupplier reached) {
+        progress.accept("Waiting for " + what);
+        await(what, reached);
+        steps.add(new Step(step, elapsed().toSeconds()));
+    }
+
+    private void await(String what, BooleanSupplier reached) {
+        boolean inTime = Patience.until(probe.timeout().minus(elapsed()), () -> {
+            if (interrupted.getAsBoolean()) throw new Declined("interrupted while waiting for " + what);
+            try {
+                lastLook = null;
+                return reached.getAsBoolean();
+            } catch (PortFailure e) {
+                if (e.kind() == PortFailure.Kind.DENIED) throw e;
+                lastLook = e;
+                return false;
+            }
+        });
+        if (!inTime)
+            throw new Declined("timed out after %s, waiting for %s. %s"
+                    .formatted(
+                            GoDuration.format(probe.timeout()), what, lastLook == null ? why() : lastLook.getMessage())
+                    .strip());
+    }
+
+    /** What {@code tenon explain} would say, which it no longer can once the objects have gone. */
+    private String why() {
+        Standing standing = target.standing();
+        var ofNode = claims(standing).map(claim -> WhyNode.living(claim, standing, List.of()));
+        var ofPod = probe.pods(target.api()).stream()
+                .filter(pod -> !pod.path("spec").has("nodeName"))
+                .map(pod -> new WhyPod(standing, probe.namespace() + "/" + Installed.name(pod), List.of()).fromStore());
+        return Stream.concat(ofNode, ofPod)
+                .flatMap(why -> Stream.concat(
+                        Stream.of(why.summary()), why.causes().stream().map(Trial::words)))
+                .distinct()
+                .collect(Collectors.joining(" "));
+    }
+
+    private static String words(Cause cause) {
+        return (cause.cause() + " " + cause.fix()).strip();
+    }
+
+    /** A sandbox with a network is proof enough, so the test also passes where nodes cannot pull its image. */
+    private static boolean started(JsonNode pod) {
+        return pod.at("/status/phase").asString("").equals("Running")
+                || ClusterObjects.conditions(pod).stream()
+                        .anyMatch(condition ->
+                                condition.type().equals("PodReadyToStartContainers") && condition.isTrue());
+    }
+
+    private boolean anyClaim(Predicate<Claim> wanted) {
+        return claims(target.standing()).anyMatch(wanted);
+    }
+
+    private Stream<Claim> claims(Standing standing) {
+        return standing.claims().stream().filter(claim -> claim.pool().equals(probe.name()));
+    }
+
+    private Set<AuditRecord.Kind> recorded() {
+        return target.trail()
+                .find(AuditQueryBuilder.builder()
+                        .pool(probe.name())
+                        .since(start.minus(Duration.ofMinutes(15))) // This clock may be ahead of the functions'.
+                        .build())
+                .map(AuditRecord::kind)
+                .collect(Collectors.toSet());
+    }
+
+    private Duration elapsed() {
+        return Duration.between(start, target.clock().instant());
+    }
+}
