@@ -30,24 +30,13 @@ import tools.jackson.databind.JsonNode;
 class AdoptIT {
     private static final String NODE_CLAIMS = "/apis/karpenter.sh/v1/nodeclaims";
     private static final String KARPENTER_CLASS = "karpenter.k8s.aws/ec2nodeclass";
-    private static final String CRD = """
-            ---
-            apiVersion: apiextensions.k8s.io/v1
-            kind: CustomResourceDefinition
-            metadata: {name: nodeclaims.karpenter.sh}
-            spec:
-              group: karpenter.sh
-              scope: Cluster
-              names: {kind: NodeClaim, plural: nodeclaims}
-              versions:
-                - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-            """;
+    private static final String CRD = Samples.crd("NodeClaim", "karpenter.sh", "v1");
 
     @Test
     void takesOverARunningNodeAndGivesItBackWithoutRestartingAPod(Lab lab) {
         LabCluster cluster = lab.cluster();
         tenon("disconnect").exits(0);
-        cluster.apply(CRD + karpenter(1));
+        cluster.apply(CRD + Samples.karpenter("default", 1));
         assertThat(tenon("connect", "--node-role-name", "lab-node").exits(0).out())
                 .contains("observe mode");
         cluster.apply(Operator.STILL_POOL + Samples.deployment("web", 2, "250m", "256Mi"));
@@ -72,7 +61,7 @@ class AdoptIT {
         assertThat(tenon("resume", "--active").exits(1).err()).contains("Karpenter is running");
         assertKarpenters(lab, node);
 
-        cluster.apply(karpenter(0));
+        cluster.apply(Samples.karpenter("default", 0));
         Await.until("Karpenter to stop", () -> cluster.pods("default").size() == 2);
         lab.aws().fail("CreateTags", "UnauthorizedOperation", 1);
         assertThat(tenon("adopt", "default").exits(1).err()).contains("CreateTags");
@@ -87,7 +76,7 @@ class AdoptIT {
         assertThat(json("status").path("adoptedPools")).isEmpty();
 
         tenon("adopt", "default").exits(0);
-        cluster.delete(CRD + karpenter(0));
+        cluster.delete(CRD + Samples.karpenter("default", 0));
         tenon("resume", "--active").exits(0);
         Operator.bringDutiesForward(lab);
         lab.tickUntil(
@@ -142,12 +131,6 @@ class AdoptIT {
                         && pod.getMetadata().getDeletionTimestamp() == null)
                 .map(pod -> pod.getMetadata().getUid())
                 .toList();
-    }
-
-    /** It stays off the pool's nodes, as the real one does. */
-    private static String karpenter(int replicas) {
-        return Samples.deployment("karpenter", replicas, "100m", "100Mi", "nodeSelector: {role: system}")
-                .replace("namespace: default}", "namespace: default, labels: {app.kubernetes.io/name: karpenter}}");
     }
 
     private static String launchAsKarpenter(Lab lab) {

@@ -1,6 +1,7 @@
 package sh.tenon.cli.lab;
 
 import java.util.List;
+import java.util.Locale;
 
 /** Small manifests for lab tests, as YAML that can be concatenated. */
 public final class Samples {
@@ -44,6 +45,30 @@ public final class Samples {
                 """.formatted(name, capacityTypes)
                 + extraTemplate.stripIndent().indent(6)
                 + extraSpec.stripIndent().indent(2);
+    }
+
+    /** For objects of any content, outside namespaces. */
+    static String crd(String kind, String group, String version) {
+        return """
+                ---
+                apiVersion: apiextensions.k8s.io/v1
+                kind: CustomResourceDefinition
+                metadata: {name: %1$ss.%3$s}
+                spec:
+                  group: %3$s
+                  scope: Cluster
+                  names: {kind: %2$s, plural: %1$ss}
+                  versions:
+                    - {name: %4$s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+                """.formatted(kind.toLowerCase(Locale.ROOT), kind, group, version);
+    }
+
+    /** Karpenter's Deployment. It stays off the pools' nodes, as the real one does. */
+    static String karpenter(String namespace, int replicas) {
+        return deployment("karpenter", replicas, "100m", "100Mi", "nodeSelector: {role: system}")
+                .replace(
+                        "namespace: default}",
+                        "namespace: %s, labels: {app.kubernetes.io/name: karpenter}}".formatted(namespace));
     }
 
     /** In the namespace {@code default}, with pods labelled {@code app: NAME}. */
