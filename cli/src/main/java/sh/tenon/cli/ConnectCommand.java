@@ -2,9 +2,6 @@ package sh.tenon.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,9 +20,6 @@ import sh.tenon.infra.connect.Rbac;
 import sh.tenon.infra.connect.Target;
 import sh.tenon.infra.connect.Webhook;
 import sh.tenon.infra.stack.StackResources;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 @Command(
         name = "connect",
@@ -201,27 +195,11 @@ final class ConnectCommand extends Subcommand {
         }
         if (nodeRoleName != null) parameters.put("NodeRoleName", nodeRoleName);
         if (nodePolicies != null) parameters.put("NodeManagedPolicyArns", String.join(",", nodePolicies));
-        if (nodePolicyFile != null) parameters.put("NodeInlinePolicy", policy(nodePolicyFile));
+        if (nodePolicyFile != null) parameters.put("NodeInlinePolicy", PolicyFile.read(nodePolicyFile));
         if (passRoles != null) parameters.put("PassRoleArns", String.join(",", passRoles));
         if (alarmTopic != null) parameters.put("AlarmTopicArn", alarmTopic);
         if (windows != null) parameters.put("Windows", windows.toString());
         if (steering != null) parameters.put("Steering", steering.toString());
         return parameters;
-    }
-
-    /** Without its white space, because a parameter holds only 4,096 bytes. */
-    private static String policy(Path file) {
-        try {
-            JsonNode policy =
-                    JsonMapper.shared().readTree(Files.readString(file).replaceFirst("^\uFEFF", ""));
-            if (!policy.has("Statement")) throw new Failure(file + " is not a policy document: it has no Statement");
-            return policy.toString();
-        } catch (NoSuchFileException e) {
-            throw new Failure(file + ": no such file", e);
-        } catch (IOException e) {
-            throw new Failure(file + " cannot be read as UTF-8 text", e);
-        } catch (JacksonException e) {
-            throw new Failure(file + " is not JSON: " + e.getOriginalMessage(), e);
-        }
     }
 }

@@ -2,20 +2,24 @@ package sh.tenon.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.Config;
+import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import java.io.File;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.kubernetes.KubeApi;
 
 /** One context of kubectl's configuration. Reading it runs none of its credential plugins. */
@@ -67,32 +71,74 @@ record Kubeconfig(List<Config> files, String context) {
                 .isPresent();
     }
 
+    /** Runs the context's credential plugin, if it has one. */
     io.fabric8.kubernetes.client.Config config() {
         var config = io.fabric8.kubernetes.client.Config.empty();
-        KubeConfigUtils.merge(config, context, files.toArray(Config[]::new));
+        try {
+            KubeConfigUtils.merge(config, context, files.toArray(Config[]::new));
+        } catch (RuntimeException e) {
+            throw unusable("check its cluster's server and its user", e);
+        }
+        // The library passes over a plugin that fails, and uses a proxy only for servers of the proxy's own scheme.
+        if (hasPlugin() && config.getAutoOAuthToken() == null && config.getClientCertData() == null) {
+            throw unusable("its credential plugin gave no token. `kubectl get --raw /api` shows why", null);
+        }
+        if (config.getHttpsProxy() == null) config.setHttpsProxy(config.getHttpProxy());
         return config;
     }
 
-    private Optional<NamedCluster> cluster() {
-        return files.stream()
-                .flatMap(file -> Stream.ofNullable(file.getContexts()).flatMap(List::stream))
-                .filter(named -> context.equals(named.getName()))
+    private PortFailure unusable(String remedy, @Nullable Throwable cause) {
+        return new PortFailure(
+                PortFailure.Kind.DENIED,
+                "cannot sign in with the kubeconfig's context %s: %s".formatted(context, remedy),
+                cause);
+    }
+
+    private boolean hasPlugin() {
+        return find(Config::getContexts, NamedContext::getName, context)
                 .map(NamedContext::getContext)
-                .filter(Objects::nonNull)
-                .findFirst()
-                .flatMap(found -> files.stream()
-                        .flatMap(file -> Stream.ofNullable(file.getClusters()).flatMap(List::stream))
-                        .filter(named ->
-                                named.getName() != null && named.getName().equals(found.getCluster()))
-                        .findFirst());
+                .flatMap(found -> find(Config::getUsers, NamedAuthInfo::getName, found.getUser()))
+                .map(NamedAuthInfo::getUser)
+                .map(AuthInfo::getExec)
+                .isPresent();
+    }
+
+    private Optional<NamedCluster> cluster() {
+        return find(Config::getContexts, NamedContext::getName, context)
+                .map(NamedContext::getContext)
+                .flatMap(found -> find(Config::getClusters, NamedCluster::getName, found.getCluster()));
+    }
+
+    /** The first file that has the name wins. */
+    private <T> Optional<T> find(Function<Config, List<T>> section, Function<T, String> nameOf, @Nullable String name) {
+        return files.stream()
+                .flatMap(file -> entries(section.apply(file)))
+                .filter(entry -> name != null && name.equals(nameOf.apply(entry)))
+                .findFirst();
+    }
+
+    private static <T> Stream<T> entries(@Nullable List<T> section) {
+        return Stream.ofNullable(section).flatMap(List::stream);
     }
 
     private static Config parse(File file) {
+        Config parsed;
         try {
-            return requireNonNullElse(KubeConfigUtils.parseConfig(file), new Config());
-        } catch (RuntimeException e) {
+            parsed = KubeConfigUtils.parseConfig(file);
+        } catch (RuntimeException | StackOverflowError e) {
             // The parser's own message may quote a line that holds a credential.
             throw new Failure(file + " is not a valid kubeconfig; `kubectl config view` shows where", e);
         }
+        // The library would sign in with the last of two, and the checks here would have looked at the first.
+        for (List<String> names : List.of(
+                entries(parsed.getContexts()).map(NamedContext::getName).toList(),
+                entries(parsed.getClusters()).map(NamedCluster::getName).toList())) {
+            var seen = new HashSet<String>();
+            for (String name : names) {
+                if (!seen.add(name))
+                    throw new Failure("the kubeconfig %s has the name %s twice; keep one".formatted(file, name));
+            }
+        }
+        return parsed;
     }
 }
