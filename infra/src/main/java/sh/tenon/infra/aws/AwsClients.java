@@ -66,19 +66,20 @@ public final class AwsClients {
 
     /** As the AWS CLI would with {@code --profile} and {@code --region}; the environment supplies what is null. */
     public static AwsClients of(@Nullable String profile, @Nullable String region) {
-        String endpoint = System.getenv("AWS_ENDPOINT_URL");
+        String url = System.getenv("AWS_ENDPOINT_URL");
+        URI endpoint = url == null || url.isBlank() ? null : URI.create(url);
         return new AwsClients(
                 region == null ? defaultRegion(profile) : Region.of(region),
-                endpoint == null || endpoint.isBlank() ? null : URI.create(endpoint),
+                endpoint,
                 () -> profile == null
                         ? DefaultCredentialsProvider.builder().build()
                         : ProfileCredentialsProvider.create(profile),
-                AwsClients::urlConnection);
+                urlConnection(endpoint));
     }
 
     /** Every service at one endpoint, such as an emulator's. */
     public static AwsClients at(URI endpoint, String region, AwsCredentialsProvider credentials) {
-        return new AwsClients(Region.of(region), endpoint, () -> credentials, AwsClients::urlConnection);
+        return new AwsClients(Region.of(region), endpoint, () -> credentials, urlConnection(endpoint));
     }
 
     /** The same clients over another transport. */
@@ -176,10 +177,13 @@ public final class AwsClients {
                 .build();
     }
 
-    private static SdkHttpClient urlConnection(Duration timeout) {
-        return UrlConnectionHttpClient.builder()
+    private static Function<Duration, SdkHttpClient> urlConnection(@Nullable URI endpoint) {
+        // The scheme picks the variable. Left alone, the SDK reads HTTP_PROXY and never HTTPS_PROXY.
+        String scheme = endpoint != null && "http".equals(endpoint.getScheme()) ? "http" : "https";
+        return timeout -> UrlConnectionHttpClient.builder()
                 .connectionTimeout(CONNECT_TIMEOUT)
                 .socketTimeout(timeout)
+                .proxyConfiguration(proxy -> proxy.scheme(scheme))
                 .build();
     }
 
