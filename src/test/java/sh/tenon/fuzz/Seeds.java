@@ -17,6 +17,7 @@ public final class Seeds implements AroundPropertyHook {
     @Override
     public PropertyExecutionResult aroundProperty(PropertyLifecycleContext context, PropertyExecutor property)
             throws Throwable {
+        if (context.targetMethod().getParameterCount() == 0) return property.execute();
         PropertyAttributes attributes = context.attributes();
         attributes.setSeed(System.getProperty("tenon.fuzz.seed", "1"));
         attributes.setTries(attributes.tries().orElse(USUAL_TRIES) * Integer.getInteger("tenon.fuzz.times", 1));

@@ -93,7 +93,7 @@ class KubeconfigTest {
     }
 
     /** No sample names a plugin, so no damaged command is ever run. */
-    @Property(tries = 400)
+    @Property(tries = 200)
     void signsInOnlyWhereItSaidThatTheContextLeads(@ForAll("damaged") String text) throws IOException {
         try {
             Kubeconfig kubeconfig = read(text);

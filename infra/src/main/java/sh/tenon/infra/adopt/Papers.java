@@ -8,6 +8,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.port.Definitions;
 import sh.tenon.infra.connect.Installed;
 import sh.tenon.infra.kubernetes.KubeApi;
@@ -34,7 +35,9 @@ final class Papers {
     /** Frees a Node from its NodeClaim. Tenon's class label also marks it, should the hand-over stop here. */
     static ObjectNode releasing(JsonNode node, String nodeClass) {
         ObjectNode patch = without(node, KARPENTER_FINALIZER);
-        patch.withObject("/metadata/labels").putNull(KARPENTER_CLASS).put(Keys.NODE_CLASS, nodeClass);
+        patch.withObject("/metadata/labels")
+                .putNull(KARPENTER_CLASS)
+                .put(Keys.NODE_CLASS, NodeTypes.classLabel(nodeClass));
         otherOwners(node, patch);
         return patch;
     }

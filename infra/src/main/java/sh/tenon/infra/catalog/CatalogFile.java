@@ -77,11 +77,12 @@ public final class CatalogFile {
 
     static Catalog parse(JsonNode root, String source) {
         JsonNode entries = root.path("InstanceTypes");
-        if (!entries.isArray() || entries.isEmpty() || !root.path("Region").isString()) {
+        if (!entries.isArray() || !root.path("Region").isString()) {
             throw new IllegalArgumentException(
                     source
                             + ": a catalog is a JSON object with a Region and a list of InstanceTypes, and this lacks one of them");
         }
+        if (entries.isEmpty()) throw new IllegalArgumentException(source + ": its list of InstanceTypes is empty");
         boolean modelled = entries.valueStream().noneMatch(entry -> entry.has("SpotPrices"));
         var types = new HashMap<String, InstanceType>();
         var faults = new ArrayList<String>();

@@ -130,7 +130,7 @@ public final class Connector {
         for (ObjectNode crd : Installed.crds()) {
             Optional<JsonNode> held = target.api().find(Installed.path(crd));
             if (held.isPresent() && !Installed.isOwn(held.get())) {
-                if (!servesV1(held.get()))
+                if (!Installed.servesV1(held.get()))
                     throw new Declined("CRD %s does not serve v1; upgrade Karpenter to 1.0 or later first"
                             .formatted(Installed.name(crd)));
                 progress.accept("Leaving CRD %s as it is: Tenon did not install it".formatted(Installed.name(crd)));
@@ -141,13 +141,6 @@ public final class Connector {
             if (!Patience.until(CRD_WAIT, () -> established(crd)))
                 throw new Declined("CRD %s was not established in time".formatted(Installed.name(crd)));
         }
-    }
-
-    public static boolean servesV1(JsonNode crd) {
-        return crd.at("/spec/versions")
-                .valueStream()
-                .anyMatch(version -> version.path("name").asString("").equals("v1")
-                        && version.path("served").asBoolean(false));
     }
 
     private boolean established(JsonNode crd) {

@@ -40,6 +40,13 @@ public final class Installed {
         return !digest(crd).isEmpty() && !crd.at("/metadata/annotations").has("controller-gen.kubebuilder.io/version");
     }
 
+    public static boolean servesV1(JsonNode crd) {
+        return crd.at("/spec/versions")
+                .valueStream()
+                .anyMatch(version -> version.path("name").asString("").equals("v1")
+                        && version.path("served").asBoolean(false));
+    }
+
     public static String digest(JsonNode crd) {
         return crd.at("/metadata/annotations").path(DIGEST).asString("");
     }

@@ -13,7 +13,6 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.explain.Standing;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.PortFailure;
-import sh.tenon.infra.connect.Connector;
 import sh.tenon.infra.connect.Installed;
 import sh.tenon.infra.connect.Karpenter;
 import sh.tenon.infra.connect.Rbac;
@@ -68,7 +67,7 @@ record ClusterChecks(Target target) {
             Optional<JsonNode> held = target.api().find(Installed.path(wanted));
             if (held.isEmpty()) {
                 findings.add(Finding.failure("CRD " + name + " is missing", Finding.reconnect(target)));
-            } else if (!Connector.servesV1(held.get())) {
+            } else if (!Installed.servesV1(held.get())) {
                 findings.add(Finding.failure(
                         "CRD " + name + " does not serve v1", "Upgrade Karpenter's CRDs to 1.0 or later."));
             } else if (Installed.isOwn(held.get())

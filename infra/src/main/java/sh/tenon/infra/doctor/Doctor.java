@@ -5,6 +5,7 @@ import java.util.Locale;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Words;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.connect.Declined;
 import sh.tenon.infra.connect.Target;
@@ -86,8 +87,8 @@ public final class Doctor {
                     "Clear that error, or use credentials that allow the call, and run this again."));
         }
         if (findings.isEmpty()) findings = List.of(new Finding(Verdict.OK, whenWell, ""));
-        findings.forEach(finding -> report.accept(
-                new Result(name, finding.verdict().name().toLowerCase(Locale.ROOT), finding.detail(), finding.fix())));
+        findings.forEach(finding ->
+                report.accept(new Result(name, Words.label(finding.verdict()), finding.detail(), finding.fix())));
         return findings.stream().noneMatch(finding -> finding.verdict() == Verdict.FAIL);
     }
 }

@@ -222,7 +222,7 @@ final class ClassResolver {
                 List.of(role != null, named, spec.family().windows(), cluster, mayCreate),
                 () -> role != null
                         ? profiles.forRole(role, spec.family(), cluster, mayCreate)
-                        : profiles.given(named, spec.family(), cluster));
+                        : profiles.given(named, spec.family()));
     }
 
     @SuppressWarnings("ReferenceEquality") // A catalog is replaced only when it changes, and is costly to compare.

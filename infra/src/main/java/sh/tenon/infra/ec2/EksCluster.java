@@ -8,16 +8,11 @@ import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.aws.Lookups;
 import sh.tenon.infra.userdata.ClusterAccess;
-import software.amazon.awssdk.services.eks.model.AuthenticationMode;
 import software.amazon.awssdk.services.eks.model.Cluster;
 import software.amazon.awssdk.services.eks.model.KubernetesNetworkConfigResponse;
 
-/**
- * A cluster as EKS describes it.
- *
- * @param accessEntries false where only the aws-auth ConfigMap says who may sign in
- */
-record EksCluster(String id, String version, ClusterAccess access, boolean accessEntries) {
+/** A cluster as EKS describes it. */
+record EksCluster(String id, String version, ClusterAccess access) {
     /** Empty if there is no such cluster. */
     static Optional<EksCluster> describe(AwsClients aws, String name) {
         return Lookups.cluster(aws, name).map(EksCluster::of);
@@ -43,8 +38,6 @@ record EksCluster(String id, String version, ClusterAccess access, boolean acces
                         cluster.name(),
                         cluster.endpoint(),
                         cluster.certificateAuthority().data(),
-                        requireNonNullElse(cidr, "")),
-                cluster.accessConfig() != null
-                        && cluster.accessConfig().authenticationMode() != AuthenticationMode.CONFIG_MAP);
+                        requireNonNullElse(cidr, "")));
     }
 }

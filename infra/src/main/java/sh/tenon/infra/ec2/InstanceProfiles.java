@@ -36,7 +36,7 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
         String name = nameFor(role, cluster.id());
         Optional<InstanceProfile> existing = Lookups.instanceProfile(aws, name);
         if (existing.isPresent() && !existing.get().roles().isEmpty()) {
-            checkAccess(existing.get().roles().get(0).arn(), family, cluster);
+            checkAccess(existing.get().roles().get(0).arn(), family);
             return name;
         }
         String roleName = iamName(role);
@@ -45,7 +45,7 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
                 .orElseThrow(() -> new NotReady(
                         "RoleNotFound",
                         "There is no IAM role " + roleName + "; set spec.role to the name of the cluster's node role"));
-        checkAccess(arn, family, cluster);
+        checkAccess(arn, family);
         if (!mayCreate) return name;
         if (existing.isEmpty()) create(name, cluster);
         try {
@@ -67,7 +67,7 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
     }
 
     /** @return the profile's name */
-    String given(String nameOrArn, AmiFamily family, EksCluster cluster) {
+    String given(String nameOrArn, AmiFamily family) {
         String name = iamName(nameOrArn);
         InstanceProfile profile = Lookups.instanceProfile(aws, name)
                 .orElseThrow(() -> new NotReady(
@@ -76,7 +76,7 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
         if (profile.roles().isEmpty())
             throw new NotReady(
                     "RoleNotFound", "Instance profile " + name + " holds no role; add the cluster's node role to it");
-        checkAccess(profile.roles().get(0).arn(), family, cluster);
+        checkAccess(profile.roles().get(0).arn(), family);
         return name;
     }
 
@@ -130,8 +130,7 @@ record InstanceProfiles(AwsClients aws, Ownership owner) {
         return "/tenon/%s/%s/%s/".formatted(owner.stack(), aws.region(), owner.cluster());
     }
 
-    private void checkAccess(String roleArn, AmiFamily family, EksCluster cluster) {
-        if (!cluster.accessEntries()) return;
+    private void checkAccess(String roleArn, AmiFamily family) {
         String wanted = family.windows() ? "EC2_WINDOWS" : "EC2_LINUX";
         String type = Lookups.accessEntry(aws, owner.cluster(), roleArn)
                 .map(AccessEntry::type)

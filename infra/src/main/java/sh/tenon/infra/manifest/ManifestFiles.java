@@ -54,7 +54,8 @@ public final class ManifestFiles {
         var unused = new ArrayList<>(definitions.classes());
         for (Field pool : index.ofKind(Definitions.POOL)) {
             Field reference = PoolReader.classRef(pool);
-            String className = reference.get("name").text("");
+            String className =
+                    PoolReader.isForeign(pool) ? "" : reference.get("name").text("");
             if (PoolReader.isForeign(pool)) {
                 reference
                         .get("group")

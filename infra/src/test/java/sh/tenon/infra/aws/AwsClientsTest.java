@@ -54,7 +54,7 @@ class AwsClientsTest {
             java.environment().put("HTTPS_PROXY", "http://127.0.0.1:" + proxy.getLocalPort());
             Process caller = java.redirectError(ProcessBuilder.Redirect.DISCARD).start();
             // A caller that goes round the proxy ends by itself, and that ends the wait.
-            var unused = caller.onExit().thenRun(() -> IoUtils.closeQuietly(proxy, null));
+            var unused = caller.onExit().thenRun(() -> IoUtils.closeQuietlyV2(proxy, null));
             try (Socket call = proxy.accept()) {
                 assertThat(new String(call.getInputStream().readNBytes(20), UTF_8))
                         .isEqualTo("CONNECT 127.0.0.1:9 ");
@@ -76,7 +76,7 @@ class AwsClientsTest {
 
     /** The server answers every request but the second, on which it hangs up. */
     private Throwable afterABrokenConnection(Function<AwsClients, Ec2Client> client) throws IOException {
-        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/", exchange -> {
             try (exchange) {
                 exchange.getRequestBody().readAllBytes();

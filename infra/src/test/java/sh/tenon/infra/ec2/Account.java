@@ -55,7 +55,7 @@ final class Account {
     private final AtomicInteger made = new AtomicInteger();
 
     Account() {
-        cluster("1.34", "API", "'ipFamily':'ipv4','serviceIpv4Cidr':'172.20.0.0/16'");
+        cluster("'ipFamily':'ipv4','serviceIpv4Cidr':'172.20.0.0/16'");
         accessEntry("EC2_LINUX");
         aws.on("DescribeSubnets", Answer.ec2("<subnetSet>" + subnet("a", 10) + subnet("b", 200) + "</subnetSet>"))
                 .on(
@@ -95,14 +95,14 @@ final class Account {
         return new Ec2Cloud(clients, () -> CATALOG, "tenon", "prod", () -> now);
     }
 
-    void cluster(String version, String mode, String network) {
+    void cluster(String network) {
         aws.on(
                 "DescribeCluster",
                 Answer.json(
                         200,
-                        ("{'cluster':{'name':'prod','arn':'arn:prod','createdAt':1700000000,'version':'%s','endpoint':'https://prod.invalid',"
-                                        + "'certificateAuthority':{'data':'Y2E='},'accessConfig':{'authenticationMode':'%s'},'kubernetesNetworkConfig':{%s}}}")
-                                .formatted(version, mode, network)));
+                        ("{'cluster':{'name':'prod','arn':'arn:prod','createdAt':1700000000,'version':'1.34','endpoint':'https://prod.invalid',"
+                                        + "'certificateAuthority':{'data':'Y2E='},'kubernetesNetworkConfig':{%s}}}")
+                                .formatted(network)));
     }
 
     void accessEntry(String type) {

@@ -81,7 +81,7 @@ class LaunchTest {
 
     @Test
     void anIpv6ClusterGivesEachNodeAPrimaryIpv6Address() {
-        account.cluster("1.34", "API", "'ipFamily':'ipv6','serviceIpv6Cidr':'fd12:3456::/108'");
+        account.cluster("'ipFamily':'ipv6','serviceIpv6Cidr':'fd12:3456::/108'");
         templates(CLASS.withIpPrefixCount(1), "m5.large");
         Call made = aws.calls("CreateLaunchTemplate").get(0);
         assertThat(made.parameters())

@@ -85,13 +85,6 @@ class ResolveTest {
     }
 
     @Test
-    void asksForNoEntryWhereOnlyTheConfigMapCounts() {
-        account.cluster("1.34", "CONFIG_MAP", "'serviceIpv4Cidr':'172.20.0.0/16'");
-        account.accessEntry(null);
-        assertThat(account.resolve(CLASS).fault()).isEmpty();
-    }
-
-    @Test
     void aDenialIsAConditionAndAnOutageIsThrown() {
         aws.on("AddRoleToInstanceProfile", Answer.iamError(403, "AccessDenied"));
         assertThat(fault(CLASS, "RoleNotPassable")).contains("role/path/node");

@@ -21,6 +21,7 @@ final class FakeServer implements AutoCloseable {
 
     final List<Call> calls = new CopyOnWriteArrayList<>();
     private final Deque<Answer> answers = new java.util.concurrent.ConcurrentLinkedDeque<>();
+    private volatile Answer usual = new Answer(201, "{}");
     private final HttpServer server;
 
     /** Sent with each 429. */
@@ -38,10 +39,12 @@ final class FakeServer implements AutoCloseable {
                     exchange.getRequestURI().toString(),
                     exchange.getRequestHeaders().getFirst("Authorization"),
                     new String(exchange.getRequestBody().readAllBytes(), UTF_8)));
-            Answer answer = requireNonNullElse(answers.poll(), new Answer(201, "{}"));
+            Answer answer = requireNonNullElse(answers.poll(), usual);
             byte[] body = answer.body().getBytes(UTF_8);
             if (answer.code() == 429 && retryAfter != null)
                 exchange.getResponseHeaders().set("Retry-After", retryAfter);
+            // On a connection that is kept, each body would wait 40 ms for the acknowledgement of its headers.
+            exchange.getResponseHeaders().set("Connection", "close");
             exchange.sendResponseHeaders(answer.code(), body.length == 0 ? -1 : body.length);
             exchange.getResponseBody().write(body);
             exchange.close();
@@ -51,6 +54,12 @@ final class FakeServer implements AutoCloseable {
 
     FakeServer then(int code, String body) {
         answers.add(new Answer(code, body.replace('\'', '"')));
+        return this;
+    }
+
+    /** The answer once the script has run out. */
+    FakeServer always(String body) {
+        usual = new Answer(200, body);
         return this;
     }
 

@@ -37,6 +37,8 @@ class KubeApiTest {
                         "Action=GetCallerIdentity",
                         "X-Amz-Date=20260301T120000Z",
                         "X-Amz-Security-Token=session",
+                        // As botocore signs the same request.
+                        "X-Amz-Signature=e4fc0d86a985818510c938aa70e9d3ccee2fe02f33daa95186d04e5561c1f6ac",
                         "X-Amz-SignedHeaders=host%3Bx-k8s-aws-id",
                         "X-Amz-Credential=AKIDONE%2F20260301%2Feu-west-1%2Fsts");
         assertThat(new EksToken("other", Region.EU_WEST_1, () -> credentials, () -> now).get())
