@@ -2,6 +2,7 @@ package sh.tenon.core.disruption;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -108,9 +109,11 @@ final class Consolidation {
         Survey survey = snapshot.state().find(Survey.NONE.key(), Survey.class).orElse(Survey.NONE);
         String digest = digest();
         if (!digest.equals(survey.digest()) || survey.left() > 0) survey = search(survey, digest);
+        var unmet = new HashMap<String, String>();
         for (Candidate candidate : eligible) {
-            String otherwise =
-                    survey.left() > 0 ? "the search for moves is still going on" : Toll.unmet(candidate.pool());
+            String otherwise = survey.left() > 0
+                    ? "the search for moves is still going on"
+                    : unmet.computeIfAbsent(candidate.pool().name(), name -> Toll.unmet(candidate.pool()));
             kept.because(candidate.claim(), survey.obstacles().getOrDefault(candidate.name(), otherwise));
         }
     }

@@ -32,7 +32,7 @@ record Ending(Pass pass, Snapshot snapshot, Kept kept, Move move, List<Candidate
     boolean undone() {
         Undoing.Undone undone = Undoing.of(snapshot, move).orElse(null);
         if (undone == null) return false;
-        String summary = "A move was undone: a node had to be bought for " + String.join(", ", undone.workloads());
+        String summary = "A move was undone: a node had to be bought for " + undone.boughtFor();
         pass.ledger()
                 .commit(Stream.concat(
                                 undone.holds().stream(),

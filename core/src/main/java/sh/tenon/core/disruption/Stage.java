@@ -46,6 +46,9 @@ final class Stage {
     private final Set<String> awaitingPods = new HashSet<>();
     private final List<Host> hosts;
 
+    /** By host. The scheduler knows nothing of headroom, so it is off the stage while pods land. */
+    private final Map<String, List<Pod>> headroom = new TreeMap<>();
+
     /**
      * Sets the stage.
      *
@@ -77,7 +80,7 @@ final class Stage {
         scheduler = new KubeScheduler(
                 byName.values().stream().map(this::withDaemons).toList(), cluster.storage(), cluster.namespaceLabels());
         for (String name : leaving) {
-            List<Pod> pods = movable(name);
+            List<Pod> pods = evictable(name);
             scheduler.remove(name);
             pods.forEach(this::settle);
         }
@@ -92,6 +95,11 @@ final class Stage {
                 scheduler.add(scheduler.host(name).withOpen(false));
         }
         hosts = scheduler.hosts();
+        for (Host host : hosts) {
+            List<Pod> spare = host.pods().stream().filter(Demand::isHeadroom).toList();
+            spare.forEach(pod -> scheduler.unbind(pod, host.name()));
+            if (!spare.isEmpty()) headroom.put(host.name(), spare);
+        }
     }
 
     List<Host> hosts() {
@@ -105,6 +113,11 @@ final class Stage {
 
     /** What would need room if the host went: its own pods, and the waiting pods and headroom expected there. */
     List<Pod> movable(String host) {
+        return Stream.concat(evictable(host).stream(), headroom.getOrDefault(host, List.of()).stream())
+                .toList();
+    }
+
+    private List<Pod> evictable(String host) {
         return scheduler.host(host).pods().stream().filter(Pod::movable).toList();
     }
 
@@ -127,9 +140,10 @@ final class Stage {
         added.forEach(scheduler::add);
         before.forEach(source -> scheduler.add(source.withOpen(false)));
         for (Host source : before) {
-            for (List<Pod> wave : waves.of(movable(source.name()))) evict(source, wave, turn, patient, landing);
+            for (List<Pod> wave : waves.of(evictable(source.name()))) evict(source, wave, turn, patient, landing);
             scheduler.remove(source.name());
         }
+        placeHeadroom(turn, landing);
         landing.landed().forEach((host, pods) -> pods.forEach(pod -> scheduler.unbind(pod, host)));
         added.forEach(host -> scheduler.remove(host.name()));
         before.forEach(scheduler::add);
@@ -142,16 +156,27 @@ final class Stage {
             case 1 -> Comparator.comparingLong(Waves::bulk).reversed();
             default -> Comparator.comparingInt(pod -> draw(pod, turn));
         };
-        List<Pod> pods = wave.stream()
-                .sorted(Comparator.comparing(Demand::isHeadroom)
-                        .thenComparing(arrival)
-                        .thenComparing(Pod::key))
-                .toList();
+        List<Pod> pods = wave.stream().sorted(arrival.thenComparing(Pod::key)).toList();
         pods.forEach(pod -> scheduler.unbind(pod, source.name()));
         List<Pod> waiting = place(pods, turn, landing);
         if (patient) scheduler.remove(source.name());
         // The scheduler tries again as others are bound, which may be what a pod's affinity or spread was waiting for.
         landing.stranded().addAll(place(waiting, turn, landing));
+    }
+
+    /** Headroom keeps its room on the hosts that the move has left alone, and must find it again after the rest. */
+    private void placeHeadroom(int turn, Landing landing) {
+        var ousted = new ArrayList<Pod>();
+        headroom.forEach((host, pods) -> {
+            if (!scheduler.has(host) || landing.landed().containsKey(host)) {
+                ousted.addAll(pods);
+            } else {
+                pods.forEach(pod -> scheduler.bind(pod, host));
+                landing.landed().put(host, new ArrayList<>(pods));
+            }
+        });
+        ousted.sort(Comparator.comparingLong(Waves::bulk).reversed());
+        landing.stranded().addAll(place(ousted, turn, landing));
     }
 
     private List<Pod> place(List<Pod> pods, int turn, Landing landing) {

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.launch.Demand;
 import sh.tenon.core.launch.Room;
@@ -14,10 +15,10 @@ import sh.tenon.core.state.Hold;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.Termination;
 
-/** Notices that a consolidation has been undone: its evicted pods found no room, and a node was bought for them. */
+/** Notices that a consolidation has been undone: a node was bought for its evicted pods, or for headroom that they took. */
 final class Undoing {
-    /** The workloads that this happened to, and what keeps it from happening again. */
-    record Undone(List<String> workloads, List<Hold> holds) {}
+    /** What the node was bought for, in words, and what keeps it from happening again. */
+    record Undone(String boughtFor, List<Hold> holds) {}
 
     private Undoing() {}
 
@@ -34,14 +35,18 @@ final class Undoing {
                     .filter(move.workloads()::contains)
                     .toList();
             workloads.addAll(boughtFor);
-            if (!boughtFor.isEmpty())
+            boolean tookHeadroom = claim.seats().isEmpty()
+                    && Demand.of(snapshot).headroom().stream()
+                            .anyMatch(pod -> claim.pool()
+                                    .equals(pod.shape().nodeSelector().get(Keys.NODE_POOL)));
+            if (!boughtFor.isEmpty() || tookHeadroom)
                 holds.add(Holds.undone(claim, "it had to be bought for the pods of the last move", snapshot));
         }
-        if (workloads.isEmpty()) return Optional.empty();
+        if (holds.isEmpty()) return Optional.empty();
         // If new load took the room, the move was sound, and its workloads are not to blame.
         if (snapshot.cluster().pods().stream().filter(successors::isNew).count() <= evicted(snapshot, move))
             workloads.forEach(workload -> holds.add(Holds.undone(workload, snapshot)));
-        return Optional.of(new Undone(List.copyOf(workloads), holds));
+        return Optional.of(new Undone(workloads.isEmpty() ? "headroom" : String.join(", ", workloads), holds));
     }
 
     private static int evicted(Snapshot snapshot, Move move) {

@@ -280,4 +280,24 @@ class ConsolidationTest {
                 .isNotEmpty()
                 .allMatch(step -> step.summary().contains("may not patch it"));
     }
+
+    @Test
+    void movesNoPodIntoTheRoomThatHeadroomNeeds() {
+        Fleet fleet = Fleet.seeded(1);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "2"));
+        fleet.kube.apply(Workload.deployment("web", 1, 1500, 512));
+        fleet.rest();
+        // The scheduler prefers the emptier node, which is the only one that can hold the headroom.
+        fleet.kube.addNode(Node.builder("tight", Resources.of(1500, Resources.GIB, 9))
+                .labels(Map.of(Keys.ZONE, fleet.only().zone()))
+                .build());
+        fleet.kube.editPool(
+                "default",
+                pool -> pool.withHeadroom(List.of(new Headroom(1, Resources.of(1000, Resources.GIB, 1), null))));
+        fleet.rest();
+        assertThat(fleet.names()).hasSize(2);
+        fleet.consolidate();
+        fleet.staysAsItIs();
+    }
 }

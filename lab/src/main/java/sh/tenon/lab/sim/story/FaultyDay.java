@@ -36,6 +36,7 @@ public final class FaultyDay {
     private static final Duration STORM = Duration.ofMinutes(10);
     private static final Duration RECOVERY = Duration.ofHours(2);
     private static final Duration LOOK_EVERY = Duration.ofSeconds(20);
+    private static final Duration REST = Duration.ofMinutes(3);
     private static final String FOREIGN_NODE = "managed-1";
 
     private final Setting setting;
@@ -168,7 +169,8 @@ public final class FaultyDay {
             world.kube().apply(pool.withLimits(doubled));
         }
         setting.workloads().forEach(world.kube()::apply);
-        runUntil(RECOVERY, () -> notRunning().isEmpty() && astray().isEmpty());
+        runUntil(RECOVERY, () -> atRest() && notRunning().isEmpty() && astray().isEmpty());
+        referee.require(atRest(), Invariant.COMES_TO_REST, () -> "nodes are still being launched, or pods evicted");
         referee.require(notRunning().isEmpty(), Invariant.EVERY_POD_RUNS, () -> "these do not run: " + notRunning());
         referee.require(astray().isEmpty(), Invariant.NOTHING_LEAKED, () -> String.join("; ", astray()));
     }
@@ -186,6 +188,14 @@ public final class FaultyDay {
         runUntil(RECOVERY, () -> leftOver().isEmpty());
         referee.require(leftOver().isEmpty(), Invariant.NOTHING_LEAKED, () -> "left over: " + leftOver());
         referee.checkTrail();
+    }
+
+    private boolean atRest() {
+        Instant since = world.now().minus(REST);
+        return world.ec2().launched().stream()
+                        .noneMatch(instance -> instance.launchedAt().isAfter(since))
+                && world.evictions().stream()
+                        .noneMatch(eviction -> eviction.at().isAfter(since));
     }
 
     private List<String> notRunning() {

@@ -2,7 +2,7 @@ package sh.tenon.lab.sim.story;
 
 import java.util.Locale;
 
-/** What must hold whatever goes wrong. The last two are judged once the faults have stopped, and the rest at every call. */
+/** What must hold whatever goes wrong. The last three are judged once the faults have stopped, and the rest at every call. */
 public enum Invariant {
     /** No claim has two instances, no instance two claims, and no launch more instances than it asked for. */
     ONE_INSTANCE_A_CLAIM,
@@ -20,6 +20,8 @@ public enum Invariant {
     /** The shipped code throws nothing but a port's failure. */
     NO_DEFECT,
     EVERY_POD_RUNS,
+    /** Under steady load there comes a time when nothing is launched or evicted. */
+    COMES_TO_REST,
     NOTHING_LEAKED;
 
     public String label() {

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class FaultyDayTest {
     private static final int FIRST = Integer.getInteger("first", 1);
-    private static final int SEEDS = Integer.getInteger("seeds", 100);
+    private static final int SEEDS = Integer.getInteger("seeds", 200);
 
     @Test
     void everyInvariantHoldsOnEverySeed() {
@@ -31,6 +31,7 @@ class FaultyDayTest {
                             .map(violation ->
                                     "tenon simulate --faults --seed %d: %s".formatted(story.seed(), violation));
                 })
+                .peek(System.out::println)
                 .toList();
         System.out.printf(
                 "%d seeds, %d passes, %d instances, %d violations, %d faults: %s%n",
