@@ -23,6 +23,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.zip.CRC32;
 import javax.net.ssl.TrustManager;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.catalog.CatalogFile;
@@ -134,6 +135,11 @@ final class Backdrop implements AutoCloseable {
                     : query.find() ? query.group(1) : exchange.getRequestURI().getPath();
             asked.add(name);
             byte[] reply = staged.to(name, exchange.getRequestURI(), body).getBytes(UTF_8);
+            if (target != null) {
+                var checksum = new CRC32();
+                checksum.update(reply);
+                exchange.getResponseHeaders().set("x-amz-crc32", Long.toString(checksum.getValue()));
+            }
             exchange.sendResponseHeaders(200, reply.length);
             exchange.getResponseBody().write(reply);
         }

@@ -40,6 +40,9 @@ public abstract class Handler implements RequestStreamHandler, Resource {
     @Override
     public final void beforeCheckpoint(org.crac.Context<? extends Resource> context) {
         priming.accept(wiring.log());
+        // The rehearsal had a transport and credentials of its own. This loads the code of the real ones, and calls
+        // nothing.
+        wiring.aws().dynamo();
     }
 
     @Override

@@ -86,7 +86,7 @@ enum Priming {
         Webhook.of(wiring).answer(call.toString().getBytes(UTF_8), () -> BUDGET);
     }
 
-    /** One pass launches a node, and the next reads its claim back. */
+    /** One pass adopts a node and launches another, and the next reads their claims back. */
     private static void launch(Wiring wiring) {
         try (Passes passes = Passes.of(wiring)) {
             for (boolean hinted : List.of(true, false)) {

@@ -15,7 +15,7 @@ record Wiring(AwsClients aws, StackResources stack, InstantSource clock, Log log
     static Wiring fromEnvironment() {
         InstantSource clock = InstantSource.system();
         return new Wiring(
-                AwsClients.fromEnvironment(),
+                AwsClients.inLambda(),
                 StackResources.fromEnvironment(System.getenv()),
                 clock,
                 new Log(System.out, clock));

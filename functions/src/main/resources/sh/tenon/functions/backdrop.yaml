@@ -20,11 +20,17 @@ PutEvents:
     certificateAuthority: {data: $AUTHORITY}
     kubernetesNetworkConfig: {serviceIpv4Cidr: 10.100.0.0/16, ipFamily: ipv4}
     accessConfig: {authenticationMode: API}
+    resourcesVpcConfig: {subnetIds: [subnet-a], endpointPublicAccess: true}
+    logging: {clusterLogging: [{types: [api], enabled: false}]}
+    identity: {oidc: {issuer: priming}}
+    upgradePolicy: {supportType: STANDARD}
+    health: {issues: []}
+    tags: {a: b}
 /clusters/priming/access-entries/node:
   accessEntry: {type: EC2_LINUX}
 GetInstanceProfile: |
   <r><GetInstanceProfileResult><InstanceProfile><InstanceProfileName>node</InstanceProfileName><Path>/</Path>
-  <Roles><member><RoleName>node</RoleName><Arn>node</Arn></member></Roles></InstanceProfile></GetInstanceProfileResult></r>
+  <Roles><member><RoleName>node</RoleName><Arn>node</Arn><RoleLastUsed/></member></Roles></InstanceProfile></GetInstanceProfileResult></r>
 DescribeSubnets: |
   <r><subnetSet><item><subnetId>subnet-a</subnetId><vpcId>vpc-a</vpcId><availabilityZone>us-east-1a</availabilityZone>
   <availabilityZoneId>use1-az1</availabilityZoneId><availableIpAddressCount>4000</availableIpAddressCount></item></subnetSet></r>
@@ -32,7 +38,19 @@ DescribeSecurityGroups: |
   <r><securityGroupInfo><item><groupId>sg-a</groupId><groupName>nodes</groupName><vpcId>vpc-a</vpcId></item></securityGroupInfo></r>
 DescribeImages: |
   <r><imagesSet><item><imageId>ami-0000000000000000a</imageId><name>image</name><architecture>x86_64</architecture>
-  <creationDate>2026-01-01T00:00:00.000Z</creationDate></item></imagesSet></r>
+  <creationDate>2026-01-01T00:00:00.000Z</creationDate>
+  <blockDeviceMapping><item><ebs><volumeSize>20</volumeSize></ebs></item></blockDeviceMapping></item></imagesSet></r>
+# A running instance of the cluster's, which the first pass adopts. Its cluster id follows from the ARN and the time above.
+DescribeInstances: |
+  <r><reservationSet><item><instancesSet><item><instanceId>i-0c</instanceId><instanceType>m5.large</instanceType>
+  <imageId>ami-0000000000000000a</imageId><instanceState><name>running</name></instanceState><subnetId>subnet-a</subnetId>
+  <launchTime>2026-01-01T00:00:00.000Z</launchTime><placement><availabilityZone>us-east-1a</availabilityZone></placement>
+  <groupSet><item><groupId>sg-a</groupId></item></groupSet><blockDeviceMapping><item><ebs/></item></blockDeviceMapping>
+  <networkInterfaceSet><item><attachment/><privateIpAddressesSet><item/></privateIpAddressesSet></item></networkInterfaceSet>
+  <monitoring/><iamInstanceProfile/><cpuOptions/><metadataOptions/><capacityReservationSpecification/><hibernationOptions/>
+  <enclaveOptions/><privateDnsNameOptions/><maintenanceOptions/><tagSet>
+  <item><key>tenon.sh/cluster-id</key><value>b60563daefbd</value></item><item><key>tenon.sh/nodepool</key><value>default</value></item>
+  </tagSet></item></instancesSet></item></reservationSet></r>
 DescribeInstanceTypeOfferings: |
   <r><instanceTypeOfferingSet>$OFFERINGS</instanceTypeOfferingSet></r>
 CreateLaunchTemplate: |
@@ -51,6 +69,7 @@ CreateFleet: |
       spec:
         template:
           spec:
+            expireAfter: Never
             nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
             requirements: [{key: karpenter.sh/capacity-type, operator: In, values: [spot, on-demand]}]
 /apis/karpenter.k8s.aws/v1/ec2nodeclasses:
@@ -74,6 +93,11 @@ CreateFleet: |
           spec:
             tolerations: [{operator: Exists}]
             containers: [{name: agent, resources: {requests: {cpu: 50m}}}]
+/apis/apps/v1/replicasets:
+  metadata: {resourceVersion: "1"}
+  items:
+    - metadata: {name: web, namespace: default, uid: web, resourceVersion: "1"}
+      spec: {replicas: 1, template: {spec: {containers: [{name: web}]}}}
 /api/v1/nodes:
   metadata: {resourceVersion: "1"}
   items:
@@ -88,6 +112,19 @@ CreateFleet: |
         capacity: {cpu: "2", memory: 8Gi, pods: "29"}
         allocatable: {cpu: 1930m, memory: 7Gi, pods: "29"}
         conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]
+    - metadata:
+        name: ours
+        uid: ours
+        resourceVersion: "1"
+        creationTimestamp: "2026-01-01T00:00:00Z"
+        labels: {karpenter.sh/registered: "true", karpenter.sh/initialized: "true"}
+      spec: {providerID: "aws:///us-east-1a/i-0c", taints: [{key: reserved, effect: NoSchedule}]}
+      status:
+        capacity: {cpu: "2", memory: 8Gi, pods: "29"}
+        conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}]
+/api/v1/nodes/ours:
+  metadata: {name: ours, uid: ours, resourceVersion: "2", creationTimestamp: "2026-01-01T00:00:00Z"}
+  spec: {providerID: "aws:///us-east-1a/i-0c", taints: [{key: reserved, effect: NoSchedule}]}
 /api/v1/nodes/running:
   metadata: {name: running, uid: running, resourceVersion: "1", creationTimestamp: "2026-01-01T00:00:00Z"}
   spec: {providerID: "aws:///us-east-1a/i-0b"}
@@ -108,3 +145,12 @@ CreateFleet: |
       status:
         phase: Pending
         conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, lastTransitionTime: "2026-01-01T00:00:00Z"}]
+    - metadata:
+        name: db-0
+        namespace: default
+        uid: db-0
+        resourceVersion: "1"
+        creationTimestamp: "2026-01-01T00:00:00Z"
+        ownerReferences: [{kind: StatefulSet, name: db, uid: db, controller: true}]
+      spec: {nodeName: ours, containers: [{name: db, resources: {requests: {cpu: "1"}}}]}
+      status: {phase: Running}

@@ -92,6 +92,7 @@ class FiftyClustersTest {
         Matcher named = CLUSTER.matcher(name + " " + body);
         if (!named.find()) return canned.to(name, uri, body);
         String cluster = named.group();
+        if (name.equals("DescribeInstances")) return "<r/>";
         if (name.equals("CreateFleet")) launches.merge(cluster, 1, Integer::sum);
         if (name.equals("GetParameter")) {
             return canned.to(name, uri, body)

@@ -9,7 +9,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** A rehearsal that stopped short would still seem to work, so each is checked to reach its last call. */
 class PrimingTest {
     @ParameterizedTest
-    @CsvSource({"WEBHOOK,SendMessage", "RECONCILER,CreateFleet", "ROUTER,/api/v1/namespaces/default/pods/web-a/eviction"
+    @CsvSource({
+        "WEBHOOK,SendMessage",
+        "RECONCILER,CreateFleet",
+        "RECONCILER,/api/v1/nodes/ours",
+        "ROUTER,/api/v1/namespaces/default/pods/web-a/eviction"
     })
     void aRehearsalGoesAllTheWayWithoutAFailure(Priming priming, String last) throws Exception {
         var bench = new Bench();

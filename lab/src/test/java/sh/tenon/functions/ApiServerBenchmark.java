@@ -34,7 +34,10 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The shipped reconciler function over 1,000 nodes and 30,000 pods on a real API server. AWS is canned. */
+/**
+ * The shipped reconciler function over 1,000 nodes and 30,000 pods on a real API server. AWS is canned. With the lab's own
+ * etcd the server would scan etcd for every list, as none has had to since Kubernetes 1.31, so this needs a later one.
+ */
 class ApiServerBenchmark {
     private static final int ROUNDS = Integer.getInteger("tenon.rounds", 15);
     private static final String DEFINITIONS = """
@@ -60,11 +63,14 @@ class ApiServerBenchmark {
 
     @Test
     void passesOverAThousandNodes(@TempDir Path folder) throws Exception {
+        String etcd = System.getProperty("tenon.etcd");
+        assertThat(etcd).as("-Dtenon.etcd, the path of etcd 3.5.13 or later").isNotNull();
         var cluster = new LargeCluster(1000);
         HttpServer authenticator = admitEveryone();
         ScheduledExecutorService background = Executors.newSingleThreadScheduledExecutor();
         var options = ControlPlane.Options.standard()
                 .withControllers(false)
+                .withEtcdProgram(Path.of(etcd).toAbsolutePath())
                 .withAuthenticator(URI.create(
                         "http://127.0.0.1:" + authenticator.getAddress().getPort()));
         try (ControlPlane plane = ControlPlane.start(folder, options)) {

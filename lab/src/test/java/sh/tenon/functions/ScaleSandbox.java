@@ -16,7 +16,6 @@ import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import sh.tenon.events.Message;
@@ -34,16 +33,17 @@ final class ScaleSandbox implements AutoCloseable {
     private final BufferedReader answers;
 
     ScaleSandbox(Backdrop backdrop) throws IOException {
-        var command = new ArrayList<>(List.of(
+        String heap = memoryMb() * 85 / 100 + "m";
+        List<String> command = List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx" + memoryMb() * 85 / 100 + "m",
-                "-Xms" + memoryMb() * 85 / 100 + "m",
+                "-Xmx" + heap,
+                "-Xms" + heap,
                 "-XX:+UseSerialGC",
                 "-cp",
-                System.getProperty("java.class.path")));
-        if (System.getProperty("tenon.sandbox.jvm") != null)
-            command.addAll(List.of(System.getProperty("tenon.sandbox.jvm").split(" ")));
-        command.addAll(List.of(ScaleSandbox.class.getName(), backdrop.endpoint(), backdrop.authority()));
+                System.getProperty("java.class.path"),
+                ScaleSandbox.class.getName(),
+                backdrop.endpoint(),
+                backdrop.authority());
         var builder = new ProcessBuilder(command).redirectError(Redirect.INHERIT);
         builder.environment().clear();
         builder.environment()

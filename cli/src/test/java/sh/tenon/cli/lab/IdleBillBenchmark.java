@@ -55,9 +55,14 @@ class IdleBillBenchmark {
                 .collect(Collectors.toMap(function -> function, lab.functions()::invocations));
 
         for (int minute = 0; minute < minutes; minute++) {
-            lab.tick();
             TimeUnit.MINUTES.sleep(1);
+            lab.tick();
         }
+        Await.until(
+                "the last pass",
+                () -> lab.functions().invocations(LabFunction.RECONCILER)
+                        >= before.get(LabFunction.RECONCILER) + minutes);
+        lab.awaitQuiet();
 
         double scale = 60.0 / minutes;
         List<AwsRequest> requests = lab.aws().requests().stream()
@@ -97,6 +102,7 @@ class IdleBillBenchmark {
                 + requests.stream()
                         .collect(Collectors.groupingBy(
                                 AwsRequest::action, TreeMap::new, Collectors.summingDouble(request -> scale))));
+        System.out.printf("A pass takes %.2f s%n", passSeconds / reconciler);
         hourly("Lambda invocations", reconciler + others + 1, 0.20e-6);
         hourly(
                 "Lambda GB-seconds",

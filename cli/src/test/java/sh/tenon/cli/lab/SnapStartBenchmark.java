@@ -4,9 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.PassStatus;
+import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabFunction;
@@ -24,8 +29,13 @@ class SnapStartBenchmark {
     @Test
     void theReconcilersFirstLaunch(Lab lab) {
         lab.functions().webhookReachable(false);
+        lab.functions().invoke(LabFunction.CATALOG, "{}");
         lab.cluster()
                 .apply(Samples.nodeClass("default") + Samples.pool("default", "disruption: {consolidateAfter: Never}"));
+        lab.tick();
+        Await.until(
+                "a first pass",
+                () -> lab.functions().log(LabFunction.RECONCILER).contains("\"outcome\":\"done\""));
         String pass = Payloads.sample("reconciler-pass").replace("true", "false");
         compare(lab, LabFunction.RECONCILER, timings -> {
             lab.cluster().apply(Samples.deployment("lone" + pods++, 1, "1500m", "1Gi"));
@@ -34,6 +44,7 @@ class SnapStartBenchmark {
                     "it is past any batching",
                     Duration.ofSeconds(2),
                     () -> lab.aws().instances().size() < pods);
+            noDutyIsDue(lab);
             time(
                     lab,
                     LabFunction.RECONCILER,
@@ -65,6 +76,20 @@ class SnapStartBenchmark {
                     () -> lab.aws().requests("SendMessage").size() == queued);
             time(lab, LabFunction.WEBHOOK, hint, timings);
         });
+    }
+
+    /** Otherwise the call that follows the longest wait would also be the one that sweeps. */
+    private static void noDutyIsDue(Lab lab) {
+        var store = new DynamoStore(lab.aws().clients(), lab.outputs().get("TableName"), "lab", Duration.ofDays(1));
+        Store.Stored stored = store.item(PassStatus.NEVER.key()).orElseThrow();
+        var status = (PassStatus) stored.item();
+        var duties = new TreeMap<>(status.duties());
+        duties.replaceAll((duty, at) -> Instant.now());
+        assertThat(store.commit(
+                        List.of(new Store.Write(status.key(), status.withDuties(duties), stored.version())),
+                        List.of(),
+                        null))
+                .isEqualTo(Store.Result.COMMITTED);
     }
 
     private static void compare(Lab lab, LabFunction function, Consumer<Timings> call) {

@@ -26,11 +26,12 @@ import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.cluster.Selector;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Weighted;
+import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Move;
 
-/** Reads what a pass needs of a cluster. Any read that fails fails the whole. */
+/** Reads what a pass needs of a cluster, once. Any read that fails fails the whole. */
 public final class ClusterReader {
     /** Pods that were unschedulable may still be on their way to a node of this age. */
     private static final Duration NEW_NODE = Duration.ofMinutes(3);
@@ -45,24 +46,24 @@ public final class ClusterReader {
     private List<Node> nodes = List.of();
     private @Nullable List<Pod> everyPod;
 
-    private ClusterReader(Cluster cluster, State state) {
+    public ClusterReader(Cluster cluster, Cloud.ControlPlane controlPlane, State state) {
         this.cluster = cluster;
         this.state = state;
-        this.claims = state.all(Claim.class);
+        this.claims = state.all(Claim.class).stream()
+                .filter(claim -> claim.clusterId().equals(controlPlane.id()))
+                .toList();
     }
 
     /** With every pod, however long that takes. */
-    static ClusterView whole(Cluster cluster, State state) {
-        var reader = new ClusterReader(cluster, state);
-        reader.begin(() -> Optional.of(cluster.pods()));
-        return reader.finish(requireNonNull(reader.everyPod));
+    ClusterView whole() {
+        begin(() -> Optional.of(cluster.pods()));
+        return finish(requireNonNull(everyPod));
     }
 
     /** With every pod if they can be had in this time, and otherwise a {@linkplain ClusterView#partial partial} view. */
-    public static ClusterView within(Duration patience, Cluster cluster, State state, Instant now) {
-        var reader = new ClusterReader(cluster, state);
-        reader.begin(() -> cluster.podsWithin(patience));
-        return reader.finish(reader.everyPod == null ? reader.podsInFlux(now) : reader.everyPod);
+    public ClusterView within(Duration patience, Instant now) {
+        begin(() -> cluster.podsWithin(patience));
+        return finish(everyPod == null ? podsInFlux(now) : everyPod);
     }
 
     private void begin(Supplier<Optional<List<Pod>>> pods) {

@@ -29,7 +29,12 @@ public record Observation(
      */
     public static Observation read(
             Connection connection, Cloud.ControlPlane controlPlane, State state, boolean mayCreate) {
-        return of(ClusterReader.whole(connection.cluster(), state), connection, controlPlane, state, mayCreate);
+        return of(
+                new ClusterReader(connection.cluster(), controlPlane, state).whole(),
+                connection,
+                controlPlane,
+                state,
+                mayCreate);
     }
 
     /** Looks up the view's classes. A class may fail alone, since that stops launches and nothing else. */

@@ -32,7 +32,7 @@ import sh.tenon.core.state.PassStatusBuilder;
 /** Runs one pass over one cluster, under its lease: observe, decide and act, and then say when to look again. */
 public final class Reconciler {
     /** A hint is sent before its object is stored, and the API server waits this long at most for the webhook. */
-    private static final Duration WEBHOOK_TIMEOUT = Duration.ofSeconds(2);
+    public static final Duration WEBHOOK_TIMEOUT = Duration.ofSeconds(2);
 
     /** Kept back from the function's time, to store the status and ask for the next pass. */
     private static final Duration CLOSING_TIME = Duration.ofSeconds(5);
@@ -110,8 +110,8 @@ public final class Reconciler {
         try {
             Optional<Cloud.ControlPlane> controlPlane = connection.cloud().controlPlane();
             if (controlPlane.isPresent()) {
-                ClusterView view = ClusterReader.within(
-                        Patience.of(last, started, deadline), connection.cluster(), ledger.state(), started);
+                ClusterView view = new ClusterReader(connection.cluster(), controlPlane.get(), ledger.state())
+                        .within(Patience.of(last, started, deadline), started);
                 Observation observed = Observation.of(view, connection, controlPlane.get(), ledger.state(), true);
                 var pass = new Pass(passId, connection, ledger, observed, clock, ids, deadline);
                 new Steps(pass, status, report).run();

@@ -10,7 +10,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
+import software.amazon.awssdk.auth.credentials.ContainerCredentialsProvider;
 import software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider;
+import software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider;
 import software.amazon.awssdk.auth.credentials.ProfileCredentialsProvider;
 import software.amazon.awssdk.awscore.client.builder.AwsClientBuilder;
 import software.amazon.awssdk.awscore.client.builder.AwsSyncClientBuilder;
@@ -59,9 +61,19 @@ public final class AwsClients {
         this.transport = transport;
     }
 
-    /** As the environment says, {@code AWS_ENDPOINT_URL} included. */
-    public static AwsClients fromEnvironment() {
-        return of(null, null);
+    /**
+     * In Lambda, whose credentials are behind a local address under SnapStart and otherwise in variables. The SDK's chain
+     * would first load every other provider, which takes longer than the rest of a primed call.
+     */
+    public static AwsClients inLambda() {
+        AwsClients usual = of(null, null);
+        return new AwsClients(
+                usual.region,
+                usual.endpoint,
+                () -> System.getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI") != null
+                        ? ContainerCredentialsProvider.builder().build()
+                        : EnvironmentVariableCredentialsProvider.create(),
+                usual.transport);
     }
 
     /** As the AWS CLI would with {@code --profile} and {@code --region}; the environment supplies what is null. */

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import sh.tenon.core.reconcile.Reconciler;
 import sh.tenon.events.Message;
 
 /**
@@ -39,9 +40,11 @@ public final class Hints {
         Instant now = clock.instant();
         streaks.values().removeIf(streak -> streak.lastAt().plus(PAUSE).isBefore(now));
         Streak streak = streaks.getOrDefault(cluster, new Streak(0, now, Instant.EPOCH));
-        Instant notBefore =
-                SqsWakeups.close(now, SLOTS.floorEntry(streak.calls()).getValue());
-        if (!notBefore.equals(streak.requested())) queue.accept(new Message.Pass(cluster, notBefore, true));
+        Duration slot = SLOTS.floorEntry(streak.calls()).getValue();
+        // A long slot's pass starts once its hints' objects are stored, and so needs no second pass to follow it.
+        boolean prompt = slot.equals(SqsWakeups.SLOT);
+        Instant notBefore = SqsWakeups.close(prompt ? now : now.plus(Reconciler.WEBHOOK_TIMEOUT), slot);
+        if (!notBefore.equals(streak.requested())) queue.accept(new Message.Pass(cluster, notBefore, prompt));
         streaks.put(cluster, new Streak(streak.calls() + 1, now, notBefore));
     }
 }

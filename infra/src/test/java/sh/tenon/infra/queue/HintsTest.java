@@ -23,8 +23,8 @@ class HintsTest {
         for (int n = 0; n < count; n++, now = now.plus(apart)) {
             hints.hint("lab");
             assertThat(sent.get(sent.size() - 1).notBefore())
-                    .as("a pass starts after every hint")
-                    .isAfter(now);
+                    .as("a pass starts after every hint, and after its object is stored unless another is to follow")
+                    .isAfter(sent.get(sent.size() - 1).hinted() ? now : now.plusSeconds(2));
         }
     }
 

@@ -35,15 +35,18 @@ public final class ControlPlane implements AutoCloseable {
      * @param fastClients lifts the request rates of the scheduler and the controllers far above their defaults
      * @param authenticator a TokenReview endpoint for tokens other than the administrator's
      * @param webhookCa the certificate to trust in admission webhooks that name none
+     * @param etcdProgram another etcd than the lab's, which is too old for the API server to serve lists from its cache
      */
     @Buildable
     public record Options(
             boolean controllers,
             boolean fastClients,
             @Nullable URI authenticator,
-            @Nullable Path webhookCa) implements ControlPlaneOptionsBuilder.With {
+            @Nullable Path webhookCa,
+            @Nullable Path etcdProgram)
+            implements ControlPlaneOptionsBuilder.With {
         public static Options standard() {
-            return new Options(true, false, null, null);
+            return new Options(true, false, null, null, null);
         }
     }
 
@@ -148,7 +151,7 @@ public final class ControlPlane implements AutoCloseable {
 
         URI peer = Loopback.url("http", Loopback.freePort());
         run(
-                "etcd",
+                requireNonNullElse(options.etcdProgram(), Path.of("etcd")).toString(),
                 Map.of(),
                 List.of(
                         "--data-dir=" + folder.resolve("etcd"),
@@ -210,7 +213,8 @@ public final class ControlPlane implements AutoCloseable {
         command.addAll(flags);
         var environment = new HashMap<>(variables);
         environment.put("GOGC", "300"); // Memory is cheaper here than CPU.
-        Program program = Program.start(command, environment, folder.resolve(name + ".log"));
+        Program program =
+                Program.start(command, environment, folder.resolve(Path.of(name).getFileName() + ".log"));
         programs.push(program);
         return program;
     }
