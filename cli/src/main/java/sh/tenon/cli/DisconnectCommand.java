@@ -1,10 +1,6 @@
 package sh.tenon.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.stream.Stream;
@@ -109,9 +105,7 @@ final class DisconnectCommand extends Subcommand {
                 .flatMap(Collection::stream)
                 .forEach(name -> terminal().note("  " + name));
         if (yes) return leftovers;
-        terminal().note("Type the cluster's name to remove them for good:");
-        String typed = new BufferedReader(new InputStreamReader(terminal().in(), UTF_8)).readLine();
-        if (typed == null || !typed.strip().equals(target.name()))
+        if (!terminal().ask("Type the cluster's name to remove them for good:").equals(target.name()))
             throw new Failure("not confirmed, so nothing was removed; --yes skips the question");
         return leftovers;
     }

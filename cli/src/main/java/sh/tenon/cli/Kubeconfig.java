@@ -1,5 +1,6 @@
 package sh.tenon.cli;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.AuthInfo;
@@ -9,6 +10,8 @@ import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -38,7 +41,7 @@ record Kubeconfig(List<Config> files, String context) {
             paths = Path.of(environment.get("HOME"), ".kube", "config").toString();
         List<Config> files = Stream.of(paths.split(File.pathSeparator))
                 .map(File::new)
-                .filter(file -> file.isFile() && file.length() > 0)
+                .filter(file -> file.isFile() && !blank(file))
                 .map(Kubeconfig::parse)
                 .toList();
         String current = files.stream()
@@ -119,6 +122,16 @@ record Kubeconfig(List<Config> files, String context) {
 
     private static <T> Stream<T> entries(@Nullable List<T> section) {
         return Stream.ofNullable(section).flatMap(List::stream);
+    }
+
+    /** kubectl passes over such a file, and the library refuses it. */
+    private static boolean blank(File file) {
+        try (Stream<String> lines = Files.lines(file.toPath(), ISO_8859_1)) {
+            return lines.map(String::strip)
+                    .allMatch(line -> line.isEmpty() || line.startsWith("#") || line.equals("---"));
+        } catch (IOException e) {
+            throw new Failure("the kubeconfig " + file + " cannot be read", e);
+        }
     }
 
     private static Config parse(File file) {

@@ -1,10 +1,6 @@
 package sh.tenon.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
@@ -99,15 +95,13 @@ final class SmokeCommand extends Subcommand {
         terminal()
                 .note(String.format(
                         Locale.ROOT,
-                        "It buys one on-demand %s at %s, or a stand-in at up to %s. If it takes all its time, that is $%.2f.",
+                        "It buys one on-demand %s at %s, or another type at up to %s. If it takes all its time, that is $%.2f.",
                         quote.instanceType(),
                         Words.hourly(quote.hourlyCost()),
                         Words.hourly(quote.mostHourlyCost()),
                         Math.ceil(quote.mostCost() * 100) / 100));
         if (yes) return;
-        terminal().note("Go on? [y/N]");
-        String typed = new BufferedReader(new InputStreamReader(terminal().in(), UTF_8)).readLine();
-        if (typed == null || !typed.strip().matches("(?i)y|yes"))
+        if (!terminal().ask("Go on? [y/N]").matches("(?i)y|yes"))
             throw new Failure("not confirmed, so nothing was changed; --yes skips the question");
     }
 

@@ -1,11 +1,15 @@
 package sh.tenon.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import java.io.BufferedReader;
 import java.io.BufferedWriter;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.util.List;
@@ -98,6 +102,13 @@ public record Terminal(
         out.flush();
         err.println(printable(line));
         err.flush();
+    }
+
+    /** What was typed in answer; empty at the end of the input. */
+    String ask(String question) throws IOException {
+        note(question);
+        return requireNonNullElse(new BufferedReader(new InputStreamReader(in, UTF_8)).readLine(), "")
+                .strip();
     }
 
     void warn(String message) {

@@ -117,6 +117,14 @@ class OperatingCommandsTest {
         assertThatThrownBy(() -> Kubeconfig.read(environment, "home")).hasMessageContaining("no context named home");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"# nothing yet\n", "\n", "---\n"})
+    void aKubeconfigWithNothingInItNamesNoCluster(String text, @TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("config"), text);
+        assertThat(Kubeconfig.read(Map.of("KUBECONFIG", file.toString()), null).eksCluster())
+                .isEmpty();
+    }
+
     private static String csv(String summary) {
         var text = new StringWriter();
         AuditFormats.csv(
