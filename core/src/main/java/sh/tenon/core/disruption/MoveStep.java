@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.GoDuration;
@@ -21,6 +20,7 @@ import sh.tenon.core.lifecycle.Terminations;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.PodRef;
@@ -135,7 +135,12 @@ final class MoveStep {
         if (outcome == null) return Optional.of("the pods would no longer all find room");
         List<List<Pod>> waves =
                 outcome.waves().of(pods.stream().filter(Pod::movable).toList());
-        if (!Surge.among(pods, snapshot).isEmpty()) {
+        if (move.early() != null
+                && pods.stream()
+                        .anyMatch(pod -> pod.movable() && pod.createdAt().isAfter(move.evictingSince()))) {
+            // A pod that names its node passes both the taint and the rehearsal.
+            ending().callOff("evicted pods come back to the same node");
+        } else if (!Surge.among(pods, snapshot).isEmpty()) {
             enter(Move.Phase.SURGING);
             awaitSurge();
         } else if (waves.size() > 1) {
@@ -188,12 +193,21 @@ final class MoveStep {
                         .audit(Moves.record(move, List.of(next.claim()), "evicting", summary)
                                 .pods(evicted)));
         pass.ledger().commit(changes);
-        Map<String, String> refusals = new TreeMap<>(pass.cluster().evict(wave));
-        if (refusals.size() == wave.size()) {
-            ending().callOff("its pods cannot be evicted: "
-                    + refusals.values().iterator().next());
-        } else {
-            pass.watch(pass.now());
+        refusal(wave)
+                .ifPresentOrElse(
+                        why -> ending().callOff("its pods cannot be evicted: " + why), () -> pass.watch(pass.now()));
+    }
+
+    /** Evicts the wave, and says why not if none of it went. */
+    private Optional<String> refusal(List<Pod> wave) {
+        try {
+            Map<String, String> refusals = pass.cluster().evict(wave);
+            return refusals.size() < wave.size()
+                    ? Optional.empty()
+                    : refusals.values().stream().sorted().findFirst();
+        } catch (PortFailure failure) {
+            pass.problem("a wave could not be evicted: " + failure.getMessage());
+            return Optional.of(String.valueOf(failure.getMessage()));
         }
     }
 

@@ -7,8 +7,10 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
@@ -129,5 +131,33 @@ class WavesTest {
             assertThat(doomed.world.evictions()).hasSize(3);
         });
         assertThat(crashes).isGreaterThan(10);
+    }
+
+    @Test
+    void givesUpWhenTheEvictionCallFails() {
+        fleet.world.calls().fail("Cluster.evict", PortFailure.Kind.DENIED);
+        fleet.consolidate();
+        fleet.world.run(Fleet.HOUR);
+        assertThat(fleet.steps("evicting")).hasSize(2);
+        assertThat(fleet.closedNodes()).isEmpty();
+    }
+
+    @Test
+    void givesUpWhenAnEvictedPodComesBackToTheSameNode() {
+        fleet.world.onEviction(eviction -> fleet.kube.bind(
+                eviction.pod()
+                        .with()
+                        .name("back-" + evicted().size())
+                        .uid("back-" + evicted().size())
+                        .createdAt(fleet.world.now())
+                        .shape(eviction.pod().shape().withRequests(Resources.NONE))
+                        .owner(new Owner("Pinner", "pinned"))
+                        .build(),
+                old.hostName()));
+        fleet.consolidate();
+        fleet.world.runUntil(
+                "the move ends", Fleet.HOUR, () -> !fleet.steps("called-off").isEmpty());
+        assertThat(fleet.steps("called-off").get(0).summary()).contains("come back to the same node");
+        assertThat(evicted()).containsExactly("default/large");
     }
 }
