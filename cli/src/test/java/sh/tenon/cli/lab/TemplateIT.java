@@ -1,5 +1,6 @@
 package sh.tenon.cli.lab;
 
+import org.junit.jupiter.api.Order;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -21,7 +22,8 @@ import sh.tenon.infra.stack.StackResources;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The templates, as the real SAM CLI builds, checks and transforms them. */
+/** The templates, as the real SAM CLI builds, checks and transforms them. It runs late, so that CI need not wait for SAM to install. */
+@Order(Integer.MAX_VALUE - 1)
 class TemplateIT {
     private static final String CLUSTER_TEMPLATE = "infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml";
     private static final List<String> FUNCTIONS =

@@ -32,10 +32,7 @@ public final class Tools {
     public static void main(String[] arguments) {
         kubernetes();
         moto();
-        sam();
-        awsCli();
-        jq();
-        iamSimulate();
+        awsCli(); jq(); sam(); iamSimulate();
     }
 
     /** For a test, which is skipped if its programs cannot be installed. With {@code CI=true} it fails instead. */
