@@ -91,10 +91,6 @@ public final class ControlPlane implements AutoCloseable {
         return Disk.read(identity.certificate());
     }
 
-    public String adminToken() {
-        return adminToken;
-    }
-
     public Path kubeconfig() {
         return folder.resolve("kubeconfig");
     }

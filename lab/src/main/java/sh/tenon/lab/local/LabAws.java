@@ -3,7 +3,6 @@ package sh.tenon.lab.local;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -108,36 +107,8 @@ public final class LabAws {
         layer.call("interrupt", instanceId, kind);
     }
 
-    public void putEvent(String source, String detailType, String detailJson) {
-        clients.eventBridge()
-                .putEvents(request -> request.entries(
-                        List.of(software.amazon.awssdk.services.eventbridge.model.PutEventsRequestEntry.builder()
-                                .source(source)
-                                .detailType(detailType)
-                                .detail(detailJson)
-                                .build())));
-    }
-
-    /** Fails the instance's status check. */
-    public void impair(String instanceId, Instant since) {
-        layer.call("impair", instanceId, since.getEpochSecond());
-    }
-
     public void stockOut(String capacityType, String typeGlob, String zoneGlob) {
-        failLaunches("InsufficientInstanceCapacity", capacityType, typeGlob, zoneGlob);
-    }
-
-    /** Answers matching overrides of a fleet with this error, inside a 200. */
-    public void failLaunches(String errorCode, String capacityType, String typeGlob, String zoneGlob) {
-        layer.call("fail_launches", errorCode, capacityType, typeGlob, zoneGlob);
-    }
-
-    public void vcpuQuota(String capacityType, int vcpus) {
-        layer.call("vcpu_quota", capacityType, vcpus);
-    }
-
-    public void subnetAddresses(String zone, int free) {
-        layer.call("subnet_addresses", zone, free);
+        layer.call("fail_launches", "InsufficientInstanceCapacity", capacityType, typeGlob, zoneGlob);
     }
 
     /** Refuses the next calls of an action, or with a negative count all of them. */
@@ -145,7 +116,7 @@ public final class LabAws {
         layer.call("fail", action, errorCode, times);
     }
 
-    /** Lifts stock-outs, quotas, full subnets and refusals. */
+    /** Lifts stock-outs and refusals. */
     public void clearFaults() {
         layer.call("clear_faults");
     }
@@ -153,10 +124,6 @@ public final class LabAws {
     /** Hides each instance from every call for this long after its launch. */
     public void lagReads(Duration lag) {
         layer.call("lag_reads", lag.toMillis() / 1000.0);
-    }
-
-    public void pricingReachable(boolean reachable) {
-        layer.call("pricing_reachable", reachable);
     }
 
     /** Whether the account has the service-linked role without which no spot instance launches. */
@@ -176,11 +143,6 @@ public final class LabAws {
     public String image(String name, String architecture, Map<String, String> tags) {
         return layer.call("image", name, architecture.equals("amd64") ? "x86_64" : architecture, tags)
                 .asString();
-    }
-
-    /** Points every recommended and latest AMI parameter at a new image. */
-    public void releaseImages() {
-        layer.call("release_images");
     }
 
     public String placementGroup(String name, String strategy) {

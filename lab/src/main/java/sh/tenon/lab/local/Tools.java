@@ -32,7 +32,10 @@ public final class Tools {
     public static void main(String[] arguments) {
         kubernetes();
         moto();
-        awsCli(); jq(); sam(); iamSimulate();
+        awsCli();
+        jq();
+        sam();
+        iamSimulate();
     }
 
     /** For a test, which is skipped if its programs cannot be installed. With {@code CI=true} it fails instead. */

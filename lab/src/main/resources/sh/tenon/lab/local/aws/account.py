@@ -7,7 +7,7 @@ from datetime import datetime
 from moto.ec2.models.subnets import Subnet
 
 from backends import ec2, forward, iam
-from layer import ACCOUNT, OPERATOR, REGION, Fault, action, arn, control, kept, new_id, outdate_caches
+from layer import ACCOUNT, OPERATOR, REGION, Fault, action, arn, control, kept, new_id
 from listing import by_ids, page, select, tag_list
 from wire import iso
 
@@ -100,12 +100,6 @@ def spot_role(on):
 
 def has_spot_role():
     return any(role.name == SPOT_ROLE for role in iam.roles.values())
-
-
-@control
-def subnet_addresses(zone, count):
-    free_addresses.update({each.id: count for each in _subnets if each.availability_zone == zone})
-    outdate_caches()
 
 
 @control

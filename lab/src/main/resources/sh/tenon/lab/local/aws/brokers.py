@@ -125,7 +125,9 @@ class Upstream:
     def due_times(self, queue):
         now = time.time()
         counts = self._call(queue, "GetQueueAttributes", AttributeNames=["All"])["Attributes"]
-        ready, delayed, hidden = (int(counts["ApproximateNumberOfMessages" + it]) for it in ("", "Delayed", "NotVisible"))
+        ready, delayed, hidden = (
+            int(counts["ApproximateNumberOfMessages" + it]) for it in ("", "Delayed", "NotVisible")
+        )
         delays = self.delayed[queue.name] = sorted(self.delayed[queue.name])[-delayed:] if delayed else []
         return [now] * ready + delays + [now + int(queue.visibility_timeout)] * hidden
 

@@ -23,8 +23,14 @@ def add_rule(name, properties):
 
 def emit(source, detail_type, detail, resources=(), at=None):
     if upstream.serves("events"):
-        entry = {"Source": source, "DetailType": detail_type, "Detail": json.dumps(detail), "Resources": list(resources)}
-        return upstream.call("events", "PutEvents", Entries=[{**entry, "Time": at or time.time()}])["Entries"][0]["EventId"]
+        entry = {
+            "Source": source,
+            "DetailType": detail_type,
+            "Detail": json.dumps(detail),
+            "Resources": list(resources),
+        }
+        reply = upstream.call("events", "PutEvents", Entries=[{**entry, "Time": at or time.time()}])
+        return reply["Entries"][0]["EventId"]
     event = _envelope(source, detail_type, detail, resources, at)
     for rule in rules.values():
         if "EventPattern" in rule and EventPattern(None, rule["EventPattern"]).matches_event(event):

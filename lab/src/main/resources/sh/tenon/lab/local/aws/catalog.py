@@ -4,10 +4,8 @@ import json
 import time
 from functools import cache
 
-from layer import REGION, Fault, action, control, kept, settings
+from layer import REGION, action, settings
 from listing import by_ids, page, select
-
-pricing = kept({"reachable": True})
 
 
 @cache
@@ -22,11 +20,6 @@ def price(instance_type, zone, spot):
     if not entry or zone not in entry["Zones"]:
         return None
     return entry.get("SpotPrices", {}).get(zone) if spot else entry["OnDemandPrice"]
-
-
-@control
-def pricing_reachable(on):
-    pricing["reachable"] = on
 
 
 @action("ec2", "DescribeInstanceTypes")
@@ -68,8 +61,6 @@ def describe_spot_prices(request):
 
 @action("pricing", "GetProducts")
 def get_products(request):
-    if not pricing["reachable"]:
-        raise Fault("ServiceUnavailable", "The price list cannot be reached", 503)
     asked = {each["Field"]: each["Value"] for each in request.params.get("Filters", [])}
     sold = asked.get("operatingSystem", "Linux") == "Linux" and asked.get("regionCode", REGION) == REGION
     entries = [each for each in types().values() if sold and asked.get("productFamily", _family(each)) == _family(each)]

@@ -13,17 +13,11 @@ from listing import tags_for
 
 replies = kept({})
 shortages = kept({})
-quotas = kept({})
 
 
 @control
 def fail_launches(code, capacity_type, types, zones):
     shortages[capacity_type, types, zones] = code
-
-
-@control
-def vcpu_quota(capacity_type, count):
-    quotas[capacity_type] = count
 
 
 def idempotent(handler):
@@ -158,15 +152,3 @@ class Pool:
                 account.reservations.get(reservation, {}).get("AvailableInstanceCount", 0),
                 "ReservationCapacityExceeded",
             )
-        quota = quotas.get("spot" if spot else "on-demand")
-        if quota is not None:
-            running = (each for each in instances.table.values() if instances.alive(each))
-            used = sum(_vcpus(each["InstanceType"]) for each in running if bool(each["InstanceLifecycle"]) == spot)
-            yield (
-                max(0, quota - used) // _vcpus(self.type),
-                "MaxSpotInstanceCountExceeded" if spot else "VcpuLimitExceeded",
-            )
-
-
-def _vcpus(instance_type):
-    return catalog.types()[instance_type]["VCpuInfo"]["DefaultVCpus"]

@@ -4,7 +4,7 @@ import re
 import time
 
 from backends import forward, ssm
-from layer import ACCOUNT, REGION, Fault, action, control, kept, new_id, outdate_caches
+from layer import ACCOUNT, REGION, Fault, action, control, kept, new_id
 from listing import by_ids, page, select, tag_list
 from wire import iso
 
@@ -24,7 +24,6 @@ DISKS = {"bottlerocket": {"/dev/xvda": 2, "/dev/xvdb": 20}, "windows": {"/dev/sd
 # Amazon's images outlast a reset, because the functions may still have them cached.
 amazon = {}
 own = kept({})
-release = kept({"date": A_MONTH_AGO})
 
 
 def everything():
@@ -37,12 +36,6 @@ def image(name, architecture, tags):
     made = _image(name, architecture, ACCOUNT, time.time(), None, ["nvidia", "neuron"], None)
     own[made["ImageId"]] = {**made, "Tags": tag_list(tags)}
     return made["ImageId"]
-
-
-@control
-def release_images():
-    release["date"] = time.time()
-    outdate_caches()
 
 
 def _image(name, architecture, owner, created, family, drivers, version):
@@ -65,14 +58,13 @@ def _image(name, architecture, owner, created, family, drivers, version):
 def _public(name):
     for family, pattern in PARAMETERS.items():
         if found := re.fullmatch(f"/aws/service/{pattern}/image_id", name):
-            date = release["date"] if re.search("recommended|latest", name) else A_MONTH_AGO
-            if (name, date) not in amazon:
+            if name not in amazon:
                 architecture = "arm64" if "arm64" in name else "x86_64"
                 plain = ["neuron"] if family == "bottlerocket" else []
                 drivers = next((drivers for mark, drivers in DRIVERS.items() if mark in name), plain)
                 label = "-".join(name.split("/")[3:-1])
-                amazon[name, date] = _image(label, architecture, AMAZON, date, family, drivers, found["version"])
-            return _parameter(name, amazon[name, date]["ImageId"], "")
+                amazon[name] = _image(label, architecture, AMAZON, A_MONTH_AGO, family, drivers, found["version"])
+            return _parameter(name, amazon[name]["ImageId"], "")
     return None
 
 

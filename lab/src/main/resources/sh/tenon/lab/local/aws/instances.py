@@ -125,12 +125,10 @@ def describe_instances(request):
 @action("ec2", "DescribeInstanceStatus")
 def describe_status(request):
     def status(instance):
-        since = instance.get("impairedSince")
-        checks = {"Name": "reachability", "Status": "failed" if since else "passed", "ImpairedSince": since}
         return {
             "InstanceId": instance["InstanceId"],
             "InstanceState": instance["State"],
-            "InstanceStatus": {"Status": "impaired" if since else "ok", "Details": [checks]},
+            "InstanceStatus": {"Status": "ok"},
             "SystemStatus": {"Status": "ok"},
             "Events": instance.get("events", []),
         }
@@ -203,11 +201,6 @@ def _retire(instance_id, instance, at):
         "affectedEntities": [{"entityValue": arn("ec2", f"instance/{instance_id}"), "status": "PENDING"}],
     }
     bus.emit("aws.health", "AWS Health Event", detail)
-
-
-@control
-def impair(instance_id, since):
-    table[instance_id]["impairedSince"] = since
 
 
 @control

@@ -66,7 +66,7 @@ def reset():
 
 @control
 def clear_faults():
-    for table in (faults.planned, fleets.shortages, fleets.quotas, account.free_addresses):
+    for table in (faults.planned, fleets.shortages):
         table.clear()
 
 
