@@ -66,7 +66,7 @@ final class Market {
                 .sorted(PREFERRED)
                 .toList();
         for (Supply supply : supplies) {
-            for (Map<String, String> picked : OpenLabels.picks(supply, shapes)) {
+            for (Map<String, String> picked : OpenLabels.picks(supply, shapes, problem.hosts())) {
                 for (Shelf shelf : Shelves.of(supply, picked, problem.daemonSets())) {
                     lanes.add(new Lane(lanes.size(), supply, shelf, resources));
                 }

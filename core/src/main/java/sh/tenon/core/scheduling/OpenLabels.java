@@ -11,9 +11,12 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.cluster.NodeTerm;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
+import sh.tenon.core.cluster.PodTerm;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Selector;
 import sh.tenon.core.cluster.Weighted;
@@ -32,7 +35,7 @@ final class OpenLabels {
     private OpenLabels() {}
 
     /** In an order that does not depend on that of the shapes. */
-    static List<Map<String, String>> picks(Supply supply, Collection<PodShape> shapes) {
+    static List<Map<String, String>> picks(Supply supply, Collection<PodShape> shapes, List<Host> hosts) {
         var open = new TreeMap<String, List<Requirement>>();
         for (Requirement requirement : supply.pool().requirements()) {
             if (isOpen(requirement.key(), supply)) {
@@ -43,6 +46,19 @@ final class OpenLabels {
         if (open.isEmpty()) return List.of(Map.of());
         var wishes = new HashSet<Wish>();
         shapes.forEach(shape -> wishes.addAll(wishes(shape)));
+        // Another pod's anti-affinity can keep a pod out of the one value that it would get.
+        Set<String> barring = Stream.concat(
+                        shapes.stream(),
+                        hosts.stream().flatMap(host -> host.pods().stream()).map(Pod::shape))
+                .flatMap(shape -> shape.podAntiAffinity().stream())
+                .map(PodTerm::topologyKey)
+                .filter(open::containsKey)
+                .collect(Collectors.toSet());
+        for (Wish wish : List.copyOf(wishes)) {
+            var keys = new HashSet<>(wish.topologyKeys());
+            keys.addAll(barring);
+            wishes.add(new Wish(wish.requirements(), keys));
+        }
         var picks = new TreeMap<String, Map<String, String>>();
         wishes.forEach(wish -> grant(wish, open).forEach(pick -> picks.put(pick.toString(), pick)));
         List<Map<String, String>> plain = grant(new Wish(List.of(), Set.of()), open);

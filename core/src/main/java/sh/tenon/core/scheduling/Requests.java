@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.resource.Resources;
 
@@ -26,7 +27,8 @@ final class Requests {
     private static final double WIDE_MARGIN = 4;
 
     /** Drafts that are alike get one list of choices, so that they launch in one call. */
-    private record Kind(Menu menu, double cost, List<Long> room, double ceiling) {}
+    private record Kind(
+            Menu menu, double cost, List<Long> room, double ceiling, Offering.@Nullable Reservation reservation) {}
 
     private record Request(List<Choice> choices, int types, double cost) {}
 
@@ -61,7 +63,12 @@ final class Requests {
                 ceiling = Double.POSITIVE_INFINITY;
             }
             kinds.computeIfAbsent(
-                            new Kind(quote.menu(), quote.cost(), Amounts.key(quote.room()), ceiling),
+                            new Kind(
+                                    quote.menu(),
+                                    quote.cost(),
+                                    Amounts.key(quote.room()),
+                                    ceiling,
+                                    quote.first().choice().offering().reservation()),
                             kind -> new ArrayList<>())
                     .add(new Order(draft, quote));
         }

@@ -48,6 +48,14 @@ class PlanPropertiesTest {
         forEachSeed(MIXES, PlanPropertiesTest::checkCourses);
     }
 
+    /** This mix has two reservations of one type and price, with room for one node each. */
+    @Test
+    void likeNodesKeepTheirOwnReservations() {
+        assertThat(Scheduler.solve(Mixes.of(3169, 10)).nodes())
+                .extracting(node -> node.first().offering().reservation().id())
+                .containsExactlyInAnyOrder("cr-5b", "cr-5c");
+    }
+
     static void checkCourses(long seed) {
         Problem problem = Mixes.of(seed, 10);
         Plan plan = Scheduler.solve(problem);
@@ -142,6 +150,14 @@ class PlanPropertiesTest {
     @Test
     void refusesAPodOnlyIfNoNewNodeCouldTakeIt() {
         forEachSeed(MIXES / 2, PlanPropertiesTest::checkRefusals);
+    }
+
+    /** In this mix a running pod's anti-affinity bars the first value of a label that the pool leaves open. */
+    @Test
+    void picksAnotherValueWhereOtherPodsBarTheFirst() {
+        assertThat(Scheduler.solve(Mixes.of(3172, 8)).nodes())
+                .extracting(PlannedNode::pickedLabels)
+                .containsExactly(Map.of("example.com/rack", "r2"));
     }
 
     /** Spread is left out: it can refuse a pod for the sake of a node that is only planned. */
