@@ -1,7 +1,12 @@
 package sh.tenon.functions;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpServer;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,6 +18,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.pass.State;
 import sh.tenon.core.port.Store;
@@ -31,15 +38,34 @@ class FiftyClustersTest {
     private static final int PODS = 100;
     private static final int MOST_OBJECTS = 20 * PODS;
 
+    private static final String ONE_TYPE = """
+            <r><instanceTypeOfferingSet><item><instanceType>m5.large</instanceType><location>us-east-1a</location></item>
+            </instanceTypeOfferingSet></r>""";
+
     private final Bench bench = new Bench();
     private final Map<String, Integer> launches = new ConcurrentHashMap<>();
+
+    /** Without TLS, whose hundreds of handshakes would be most of the test's time. */
+    private HttpServer apiServers;
+
+    @BeforeEach
+    void listen() throws IOException {
+        // The first server of a JVM fixes this for all, the backdrop included.
+        System.setProperty("sun.net.httpserver.nodelay", "true");
+        apiServers = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    }
+
+    @AfterEach
+    void stop() {
+        apiServers.stop(0);
+    }
 
     @Test
     void eachGetsItsOneNodeWhereverItsPassesLandAndNoCacheOutgrowsItsBound() throws Exception {
         List<String> names =
                 IntStream.range(0, CLUSTERS).mapToObj(n -> "cluster-" + n).toList();
         var random = new Random(1);
-        try (var backdrop = new Backdrop(canned -> (name, uri, body) -> reply(canned, name, uri, body))) {
+        try (var backdrop = new Backdrop(this::stage)) {
             var wiring = new Wiring(backdrop.clients(), bench.wiring.stack(), () -> bench.now, bench.log);
             List<StackClusters> sandboxes = IntStream.range(0, SANDBOXES)
                     .mapToObj(n -> new StackClusters(wiring.aws(), wiring.stack(), wiring.clock(), MOST_OBJECTS))
@@ -87,8 +113,22 @@ class FiftyClustersTest {
         }
     }
 
+    private Backdrop.Replies stage(Backdrop.Replies canned) {
+        apiServers.createContext("/", exchange -> {
+            try (exchange) {
+                URI uri = exchange.getRequestURI();
+                byte[] reply = reply(canned, uri.getPath(), uri, "").getBytes(UTF_8);
+                exchange.sendResponseHeaders(200, reply.length);
+                exchange.getResponseBody().write(reply);
+            }
+        });
+        apiServers.start();
+        return (name, uri, body) -> reply(canned, name, uri, body);
+    }
+
     /** The canned cluster under each name, with an address of its own, a pending pod of its own and some that run. */
     private String reply(Backdrop.Replies canned, String name, URI uri, String body) {
+        if (name.equals("DescribeInstanceTypeOfferings")) return ONE_TYPE;
         Matcher named = CLUSTER.matcher(name + " " + body);
         if (!named.find()) return canned.to(name, uri, body);
         String cluster = named.group();
@@ -102,7 +142,9 @@ class FiftyClustersTest {
         if (name.startsWith("/clusters/")) {
             return canned.to(name.replace(cluster, "priming"), uri, body)
                     .replace("priming", cluster)
-                    .replaceFirst("https://[\\d.:]+", "$0/" + cluster);
+                    .replaceFirst(
+                            "https://[\\d.:]+",
+                            "http://127.0.0.1:" + apiServers.getAddress().getPort() + "/" + cluster);
         }
         String path = name.replace("/" + cluster, "");
         String reply = canned.to(path, uri, body);
