@@ -18,6 +18,7 @@ class FaultyDayTest {
     @Test
     void everyInvariantHoldsOnEverySeed() {
         var struck = new ConcurrentHashMap<Fault, Integer>();
+        var done = new AtomicLong();
         var passes = new AtomicLong();
         var instances = new AtomicLong();
         List<String> broken = LongStream.range(FIRST, FIRST + (long) SEEDS)
@@ -25,6 +26,8 @@ class FaultyDayTest {
                 .mapToObj(FaultyDay::run)
                 .flatMap(story -> {
                     story.faults().forEach(mishap -> struck.merge(mishap.fault(), 1, Integer::sum));
+                    long count = done.incrementAndGet();
+                    if (count % 500 == 0) System.out.printf("%d of %d seeds%n", count, SEEDS);
                     passes.addAndGet(story.passes());
                     instances.addAndGet(story.launched());
                     return story.violations().stream()
