@@ -28,7 +28,7 @@ import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 @ExtendWith(SharedLab.class)
 class ManualIT {
     /** {@code SamDeployIT} and {@code SmokeIT} run these, and this test is itself Maven's doing. */
-    private static final String RUN_ELSEWHERE = "(sam|mvn|(\\./)?tenon smoke)\\b.*";
+    private static final String RUN_ELSEWHERE = "(sam|mvn|\\./verify|(\\./)?tenon smoke)\\b.*";
 
     private static final String MIGRATION = "docs/migration.md";
     private static final String FREEING_NODES = "docs/lifecycle.md";
