@@ -1,5 +1,6 @@
 package sh.tenon.core.launch;
 
+import sh.tenon.core.state.Termination;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -26,6 +27,7 @@ import sh.tenon.core.state.PoolHealth;
 
 /** What each pool can launch now: its class's types, less outages, full subnets and used reservations. */
 public final class Supplies {
+private static final Duration LOST_PROBE_GOES_WITHIN = Duration.ofMinutes(5);
     /** A reservation's count from EC2 may be this old. */
     private static final Duration RESERVATION_LAG = Duration.ofMinutes(2);
 
@@ -72,13 +74,7 @@ public final class Supplies {
             return none.withNotes(List.of("backing off until %s: %s"
                     .formatted(health.retryAt().truncatedTo(ChronoUnit.SECONDS), health.lastError())));
         }
-        // A probe that was lost is counted only once it has gone.
-        boolean probeIsOut = claims.stream()
-                .anyMatch(claim -> claim.terminating()
-                        ? Claims.lostUnused(claim)
-                        : claim.phase() != Claim.Phase.INITIALIZED
-                                || !claim.seats().isEmpty());
-        if (health.probing() && probeIsOut)
+        if (health.probing() && claims.stream().anyMatch(claim -> unproven(claim, snapshot.now())))
             return none.withNotes(List.of("waiting for one probe node to work: " + health.lastError()));
 
         ResolvedClass nodeClass =
@@ -93,7 +89,14 @@ public final class Supplies {
                 .build();
     }
 
-    /** USD an hour left under the cluster's cap. */
+    /** One that was lost is counted only once it has gone, but its drain may be waiting for the next node. */
+private static boolean unproven(Claim claim, Instant now) {
+    Termination termination = claim.termination();
+    if (termination != null) return Claims.lostUnused(claim) && now.isBefore(termination.startedAt().plus(LOST_PROBE_GOES_WITHIN));
+    return !claim.seats().isEmpty() || (claim.phase() != Claim.Phase.INITIALIZED && !claim.launchId().isEmpty());
+}
+
+/** USD an hour left under the cluster's cap. */
     public static double hourlyBudget(Snapshot snapshot) {
         Double cap = snapshot.registration().maxHourlyCost();
         return cap == null ? Double.POSITIVE_INFINITY : Math.max(0, cap - snapshot.hourlyCost());

@@ -1,5 +1,6 @@
 package sh.tenon.lab.reconcile;
 
+import sh.tenon.core.Keys;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -201,4 +202,21 @@ class NoDeadEndsTest {
     private static boolean probing(World world) {
         return world.table().items(PoolHealth.class).stream().anyMatch(PoolHealth::probing);
     }
+
+@Test
+void aLostNodeWhoseDrainIsBlockedDoesNotKeepAPoolFromProbing() {
+    World world = Worlds.withPool(ON_DEMAND);
+    world.kube().apply(Workload.deployment("held", 1, 500, 512).annotated(Keys.DO_NOT_DISRUPT, "true"));
+    // The node is deleted once its pod is bound, before any pass has seen it there.
+    world.kube().onBinding(pod -> {
+        if (pod.workload().equals("default/held")) world.kube().deleteNode(pod.nodeName());
+    });
+    world.run(ofMinutes(3));
+    world.ec2().releaseBrokenImage();
+    world.kube().apply(Workload.deployment("web", 3, 20_000, 512));
+    world.runUntil("the pool probes", ofHours(1), () -> probing(world));
+    world.ec2().releaseImage();
+
+    world.runUntil("every pod runs", ofHours(1), world.kube()::allRunning);
+}
 }
