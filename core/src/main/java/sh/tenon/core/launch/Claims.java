@@ -24,7 +24,8 @@ public final class Claims {
     /** With a suffix, the name must still be a label value. */
     private static final int LONGEST_PREFIX = 52;
 
-    private static final Duration YOUNG = Duration.ofMinutes(10);
+    /** A node that is lost before this age, having run no pod, counts against its pool. */
+    public static final Duration YOUNG = Duration.ofMinutes(10);
 
     private Claims() {}
 

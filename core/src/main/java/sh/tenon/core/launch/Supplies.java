@@ -1,6 +1,5 @@
 package sh.tenon.core.launch;
 
-import sh.tenon.core.state.Termination;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -24,10 +23,11 @@ import sh.tenon.core.scheduling.Supply;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Outage;
 import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.Termination;
 
 /** What each pool can launch now: its class's types, less outages, full subnets and used reservations. */
 public final class Supplies {
-private static final Duration LOST_PROBE_GOES_WITHIN = Duration.ofMinutes(5);
+    private static final Duration LOST_PROBE_GOES_WITHIN = Duration.ofMinutes(5);
     /** A reservation's count from EC2 may be this old. */
     private static final Duration RESERVATION_LAG = Duration.ofMinutes(2);
 
@@ -90,13 +90,17 @@ private static final Duration LOST_PROBE_GOES_WITHIN = Duration.ofMinutes(5);
     }
 
     /** One that was lost is counted only once it has gone, but its drain may be waiting for the next node. */
-private static boolean unproven(Claim claim, Instant now) {
-    Termination termination = claim.termination();
-    if (termination != null) return Claims.lostUnused(claim) && now.isBefore(termination.startedAt().plus(LOST_PROBE_GOES_WITHIN));
-    return !claim.seats().isEmpty() || (claim.phase() != Claim.Phase.INITIALIZED && !claim.launchId().isEmpty());
-}
+    private static boolean unproven(Claim claim, Instant now) {
+        Termination termination = claim.termination();
+        if (termination != null)
+            return Claims.lostUnused(claim)
+                    && now.isBefore(termination.startedAt().plus(LOST_PROBE_GOES_WITHIN));
+        return !claim.seats().isEmpty()
+                || (claim.phase() != Claim.Phase.INITIALIZED
+                        && !claim.launchId().isEmpty());
+    }
 
-/** USD an hour left under the cluster's cap. */
+    /** USD an hour left under the cluster's cap. */
     public static double hourlyBudget(Snapshot snapshot) {
         Double cap = snapshot.registration().maxHourlyCost();
         return cap == null ? Double.POSITIVE_INFINITY : Math.max(0, cap - snapshot.hourlyCost());

@@ -155,14 +155,7 @@ public final class Joining {
 
         ClaimBuilder next = claim.with().phase(initialized ? Claim.Phase.INITIALIZED : Claim.Phase.OPEN);
         if (claim.openedAt() == null) next.openedAt(pass.now());
-        if (initialized && claim.initializedAt() == null) {
-            next.initializedAt(pass.now());
-            // A node for headroom or a static pool was bought for no pod, so this is all that it can prove.
-            if (claim.seats().isEmpty()
-                    && !claim.launchId().isEmpty()
-                    && snapshot.state().health(claim.pool()).fruitless() > 0)
-                change.put(health.update(claim.pool(), PoolHealth::afterUsefulNode));
-        }
+        if (initialized && claim.initializedAt() == null) next.initializedAt(pass.now());
         if (Opening.closed(node)) {
             List<PodRef> pods = seated.stream()
                     .filter(pod -> !Demand.isStandIn(pod))

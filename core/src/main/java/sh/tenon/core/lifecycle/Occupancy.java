@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.launch.Claims;
 import sh.tenon.core.launch.HealthTally;
 import sh.tenon.core.launch.Room;
 import sh.tenon.core.pass.Change;
@@ -39,7 +40,9 @@ public final class Occupancy {
             if (snapshot.nodeOf(claim).isEmpty()) continue;
             var change = new Change();
             Claim next = withPods(claim, snapshot);
-            if (next.served() && !claim.served() && !claim.seats().isEmpty())
+            boolean spare = !claim.served() && boughtForNoPod(claim, snapshot);
+            if (spare && snapshot.now().isAfter(claim.createdAt().plus(Claims.YOUNG))) next = next.withServed(true);
+            if (next.served() && !claim.served() && (spare || !claim.seats().isEmpty()))
                 change.put(health.update(claim.pool(), PoolHealth::afterUsefulNode));
             List<Pod> waiting = seated.getOrDefault(claim.name(), List.of());
             if (seatsLapse(claim, waiting, snapshot.now())) {
@@ -58,6 +61,16 @@ public final class Occupancy {
             if (!next.equals(claim)) changes.add(change.put(next));
         }
         return changes;
+    }
+
+    /** A node for headroom or a static pool may never get a pod, and proves itself by lasting. */
+    private static boolean boughtForNoPod(Claim claim, Snapshot snapshot) {
+        return claim.seats().isEmpty()
+                && !claim.launchId().isEmpty()
+                && snapshot.pool(claim.pool())
+                        .filter(pool ->
+                                pool.replicas() != null || !pool.headroom().isEmpty())
+                        .isPresent();
     }
 
     private static Claim withPods(Claim claim, Snapshot snapshot) {

@@ -23,7 +23,7 @@ import sh.tenon.core.resource.Resources;
  * @param hourlyCost USD as the user pays it
  * @param seats the pods it was bought for; dropped once they have had their chance
  * @param moveId the move that it is a replacement in
- * @param served whether a pod has been bound to it that is not a DaemonSet's
+ * @param served whether a pod has been bound to it that is not a DaemonSet's, or it was bought for none and has lasted
  * @param lastPodChangeAt when such a pod was last seen to come or go
  * @param podDigest of those pods' uids, to notice one going
  * @param problem what is holding it up, for operators

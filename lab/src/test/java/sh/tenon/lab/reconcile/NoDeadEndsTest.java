@@ -1,6 +1,5 @@
 package sh.tenon.lab.reconcile;
 
-import sh.tenon.core.Keys;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -10,6 +9,7 @@ import static sh.tenon.core.catalog.CapacityType.ON_DEMAND;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.FleetRequest;
@@ -203,20 +203,36 @@ class NoDeadEndsTest {
         return world.table().items(PoolHealth.class).stream().anyMatch(PoolHealth::probing);
     }
 
-@Test
-void aLostNodeWhoseDrainIsBlockedDoesNotKeepAPoolFromProbing() {
-    World world = Worlds.withPool(ON_DEMAND);
-    world.kube().apply(Workload.deployment("held", 1, 500, 512).annotated(Keys.DO_NOT_DISRUPT, "true"));
-    // The node is deleted once its pod is bound, before any pass has seen it there.
-    world.kube().onBinding(pod -> {
-        if (pod.workload().equals("default/held")) world.kube().deleteNode(pod.nodeName());
-    });
-    world.run(ofMinutes(3));
-    world.ec2().releaseBrokenImage();
-    world.kube().apply(Workload.deployment("web", 3, 20_000, 512));
-    world.runUntil("the pool probes", ofHours(1), () -> probing(world));
-    world.ec2().releaseImage();
+    @Test
+    void aLostNodeWhoseDrainIsBlockedDoesNotKeepAPoolFromProbing() {
+        World world = Worlds.withPool(ON_DEMAND);
+        world.kube().apply(Workload.deployment("held", 1, 500, 512).annotated(Keys.DO_NOT_DISRUPT, "true"));
+        // The node is deleted once its pod is bound, before any pass has seen it there.
+        world.kube().onBinding(pod -> {
+            if (pod.workload().equals("default/held")) world.kube().deleteNode(pod.nodeName());
+        });
+        world.run(ofMinutes(3));
+        world.ec2().releaseBrokenImage();
+        world.kube().apply(Workload.deployment("web", 3, 20_000, 512));
+        world.runUntil("the pool probes", ofHours(1), () -> probing(world));
+        world.ec2().releaseImage();
 
-    world.runUntil("every pod runs", ofHours(1), world.kube()::allRunning);
-}
+        world.runUntil("every pod runs", ofHours(1), world.kube()::allRunning);
+    }
+
+    @Test
+    void backsOffWhenTheNodesOfAStaticPoolDieSoonAfterTheyAreReady() {
+        World world = Worlds.withPool(ON_DEMAND);
+        world.every(
+                ofSeconds(30),
+                () -> world.claims().stream()
+                        .filter(claim -> claim.initializedAt() != null && Worlds.running(world, claim))
+                        .forEach(claim -> world.ec2().terminate(claim.instanceId())));
+        world.kube().editPool("default", pool -> pool.withReplicas(1));
+
+        world.run(ofHours(1));
+
+        assertThat(world.ec2().launched()).hasSizeLessThan(15);
+        assertThat(Worlds.alarms(world)).anyMatch(alarm -> alarm.contains("was lost before it ran a pod"));
+    }
 }

@@ -170,10 +170,10 @@ public final class FaultyDay {
         }
         setting.workloads().forEach(world.kube()::apply);
         runUntil(RECOVERY, () -> atRest() && notRunning().isEmpty() && astray().isEmpty());
-        
+
         referee.require(notRunning().isEmpty(), Invariant.EVERY_POD_RUNS, () -> "these do not run: " + notRunning());
         referee.require(atRest(), Invariant.COMES_TO_REST, () -> "nodes are still being launched, or pods evicted");
-referee.require(astray().isEmpty(), Invariant.NOTHING_LEAKED, () -> String.join("; ", astray()));
+        referee.require(astray().isEmpty(), Invariant.NOTHING_LEAKED, () -> String.join("; ", astray()));
     }
 
     private void empty() {
