@@ -2,6 +2,7 @@ package sh.tenon.cli.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.Node;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -58,10 +59,16 @@ class DisruptionIT {
     }
 
     static long closedNodes(LabCluster cluster) {
-        return cluster.nodes().stream()
+        return closed(cluster.nodes()).size();
+    }
+
+    /** The uids of those that are tainted to go. */
+    static List<String> closed(List<Node> nodes) {
+        return nodes.stream()
                 .filter(node -> node.getSpec().getTaints().stream()
                         .anyMatch(taint -> taint.getKey().equals(Keys.DISRUPTED_TAINT)))
-                .count();
+                .map(node -> node.getMetadata().getUid())
+                .toList();
     }
 
     private static Set<String> instances(Lab lab) {

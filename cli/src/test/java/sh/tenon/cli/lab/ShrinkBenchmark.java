@@ -2,10 +2,11 @@ package sh.tenon.cli.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.Node;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -47,15 +48,17 @@ class ShrinkBenchmark {
         lab.tick();
         var fleet = new AtomicReference<List<String>>(List.of());
         var changedAt = new AtomicReference<>(Instant.now());
-        var mostNodes = new AtomicInteger();
+        var going = new HashSet<String>();
         Await.until("the fleet to come to rest", PATIENCE, () -> {
             List<String> ids =
                     lab.aws().instances().stream().map(LabInstance::id).sorted().toList();
-            long closed = DisruptionIT.closedNodes(cluster);
-            assertThat(closed)
-                    .isLessThanOrEqualTo(
-                            DisruptionBudget.percent(10).of(mostNodes.accumulateAndGet(ids.size(), Math::max)));
-            if (!ids.equals(fleet.getAndSet(ids)) || closed > 0) changedAt.set(Instant.now());
+            List<Node> nodes = cluster.nodes();
+            List<String> closed = DisruptionIT.closed(nodes);
+            // A budget shrinks with its pool, and is spent when a node is tainted.
+            if (going.addAll(closed))
+                assertThat(closed)
+                        .hasSizeLessThanOrEqualTo(DisruptionBudget.percent(10).of(nodes.size()));
+            if (!ids.equals(fleet.getAndSet(ids)) || !closed.isEmpty()) changedAt.set(Instant.now());
             return Instant.now().isAfter(changedAt.get().plus(QUIET));
         });
 
