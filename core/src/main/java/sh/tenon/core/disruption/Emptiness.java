@@ -83,12 +83,15 @@ final class Emptiness {
         if (placed == 0 || placedWithout(waiting, idle) >= placed) return idle;
         var unwanted = new ArrayList<Candidate>();
         var probes = new ArrayList<Candidate>();
-        boolean refused = !Demand.of(snapshot).pending().isEmpty();
+        Problem spare = waiting.withPods(Demand.of(snapshot).headroom());
+        int spareRoom = placedWithout(spare, List.of());
         for (Candidate candidate : idle) {
             // Pods only seem to fit the nodes of a pool that is probing: their scheduler has been refusing them.
-            if (refused && snapshot.state().health(candidate.pool().name()).probing()) {
+            // Headroom has no scheduler, and would only be bought again.
+            if (snapshot.state().health(candidate.pool().name()).probing()) {
                 probes.add(candidate);
-                continue;
+                if (placedWithout(spare, probes) >= spareRoom) continue;
+                probes.remove(probes.size() - 1);
             }
             unwanted.add(candidate);
             if (late.getAsBoolean() || placedWithout(waiting, unwanted) < placed) {

@@ -42,6 +42,7 @@ class NoDeadEndsTest {
         world.ec2().releaseBrokenImage();
         var headroom = new Headroom(1, Resources.of(3000, Resources.GIB, 1), null);
         world.kube().editPool("default", pool -> pool.withHeadroom(List.of(headroom)));
+        world.kube().apply(Workload.deployment("fits-nowhere", 1, 900_000, 1024));
         world.runUntil("the pool probes", ofHours(1), () -> probing(world));
         world.ec2().releaseImage();
         int before = world.ec2().launched().size();
