@@ -27,6 +27,7 @@ import sh.tenon.lab.scenario.Scenario;
 @ExtendWith(SharedLab.class)
 class ShrinkBenchmark {
     private static final Duration PATIENCE = Duration.ofMinutes(45);
+    private static final List<String> ENDINGS = List.of("Finished a move", "Called off a move", "A move was undone");
     private static final Duration QUIET = Duration.ofSeconds(45);
 
     @ParameterizedTest
@@ -59,7 +60,7 @@ class ShrinkBenchmark {
                 assertThat(closed)
                         .hasSizeLessThanOrEqualTo(DisruptionBudget.percent(10).of(nodes.size()));
             if (!ids.equals(fleet.getAndSet(ids)) || !closed.isEmpty()) changedAt.set(Instant.now());
-            return Instant.now().isAfter(changedAt.get().plus(QUIET));
+            return Instant.now().isAfter(changedAt.get().plus(QUIET)) && noMoveIsUnderWay();
         });
 
         double cost = lab.aws().instances().stream()
@@ -81,13 +82,26 @@ class ShrinkBenchmark {
         assertThat(cost / fresh).isLessThanOrEqualTo(1.10);
     }
 
-    private static String moves() {
-        String trail = SharedLab.tenon("audit", "--kind", "move", "--since", "2h", "-o", "csv")
+    private static boolean noMoveIsUnderWay() {
+        String trail = trail();
+        return count(trail, "Removing ") + count(trail, "Replacing ")
+                == ENDINGS.stream().mapToLong(ending -> count(trail, ending)).sum();
+    }
+
+    private static long count(String trail, String summary) {
+        return trail.lines().filter(line -> line.contains(summary)).count();
+    }
+
+    private static String trail() {
+        return SharedLab.tenon("audit", "--kind", "move", "--since", "2h", "-o", "csv")
                 .exits(0)
                 .out();
-        return Stream.of("Finished a move", "Called off a move", "A move was undone")
-                .map(step -> String.valueOf(
-                        trail.lines().filter(line -> line.contains(step)).count()))
+    }
+
+    private static String moves() {
+        String trail = trail();
+        return ENDINGS.stream()
+                .map(ending -> String.valueOf(count(trail, ending)))
                 .collect(Collectors.joining(" | "));
     }
 

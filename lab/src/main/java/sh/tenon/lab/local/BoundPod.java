@@ -13,13 +13,16 @@ import tools.jackson.databind.node.ObjectNode;
 /**
  * What a stand-in kubelet needs to know of a pod on its node.
  *
+ * @param ready whether its Ready condition is true
  * @param grace how long it has to stop; null unless it is being deleted
  */
 record BoundPod(
         String namespace,
         String name,
         String uid,
+        String version,
         String phase,
+        boolean ready,
         boolean hostNetwork,
         boolean cni,
         @Nullable Duration grace,
@@ -34,7 +37,9 @@ record BoundPod(
                 Json.text(metadata, "/namespace"),
                 Json.text(metadata, "/name"),
                 Json.text(metadata, "/uid"),
+                Json.text(metadata, "/resourceVersion"),
                 Json.text(pod, "/status/phase"),
+                isReady(pod),
                 pod.at("/spec/hostNetwork").asBoolean(false),
                 Json.text(owner, "/kind").equals("DaemonSet")
                         && Json.text(owner, "/name").matches("(aws-node|cilium).*"),
@@ -46,6 +51,14 @@ record BoundPod(
                         .valueStream()
                         .collect(
                                 Collectors.toMap(each -> Json.text(each, "/name"), each -> Json.text(each, "/image"))));
+    }
+
+    /** Of a pod or a node. */
+    static boolean isReady(JsonNode object) {
+        return object.at("/status/conditions")
+                .valueStream()
+                .anyMatch(condition -> Json.text(condition, "/type").equals("Ready")
+                        && Json.text(condition, "/status").equals("True"));
     }
 
     boolean pending() {
