@@ -1,5 +1,6 @@
 package sh.tenon.core.disruption;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -8,13 +9,18 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Hold;
 
 /** The taint that comes before every termination by choice, and that comes off again if the node is to stay. */
 final class Closing {
+    /** Well beyond the life of a pass and of its last request. */
+    private static final Duration LATE_CALL = Duration.ofMinutes(5);
+
     private Closing() {}
 
     /** False if the node could not be tainted. */
@@ -40,10 +46,33 @@ final class Closing {
             Node node = snapshot.nodeOf(claim).orElse(null);
             if (node == null || !node.hasTaint(Taint.DISRUPTED) || node.deletedAt() != null) continue;
             if (claim.terminating() || spokenFor.contains(claim.name()) || goingMeanwhile(pass, claim)) continue;
+            if (mayYetBeTerminated(pass, snapshot, claim, node)) continue;
             var labels = new TreeMap<>(node.labels());
             labels.remove(Keys.EXCLUDE_FROM_LOAD_BALANCERS, "tenon");
             pass.update(node, node.minusTaint(Taint.DISRUPTED).withLabels(labels));
         }
+    }
+
+    /**
+     * Only a termination takes a node out of load balancers, so this one's record went with a lost or restored table. If
+     * it was drained, the call to EC2 may still be on its way, and no pod is to be on it when that arrives.
+     */
+    private static boolean mayYetBeTerminated(Pass pass, Snapshot snapshot, Claim claim, Node node) {
+        boolean drained = snapshot.podsOn(claim).stream()
+                .noneMatch(pod -> pod.movable() && !pod.shape().tolerates(Taint.DISRUPTED));
+        if (!drained || !"tenon".equals(node.labels().get(Keys.EXCLUDE_FROM_LOAD_BALANCERS))) return false;
+        Optional<Hold> seen = snapshot.state().find(Hold.keyOf(Hold.Kind.FORGOTTEN, claim.name()), Hold.class);
+        if (seen.isPresent()) return snapshot.now().isBefore(seen.get().until());
+        pass.ledger()
+                .commit(new Change()
+                        .put(new Hold(
+                                Hold.Kind.FORGOTTEN,
+                                claim.name(),
+                                "",
+                                snapshot.now().plus(LATE_CALL),
+                                1,
+                                "it may yet be terminated")));
+        return true;
     }
 
     /** The router starts terminations outside the lease. It stores one before it taints, so a fresh read settles it. */

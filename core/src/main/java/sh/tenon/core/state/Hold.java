@@ -16,6 +16,8 @@ public record Hold(Kind kind, String subject, String setup, Instant until, int s
         UNDONE,
         /** A workload whose consolidation was undone by a new node. */
         WORKLOAD,
+        /** A claim whose node was drained under a termination that is no longer on record. */
+        FORGOTTEN,
         /** An offering that had a rebalance recommendation, in the form of {@link Outage#offering}. */
         OFFERING,
         /** A claim that was bought because of a rebalance recommendation. */

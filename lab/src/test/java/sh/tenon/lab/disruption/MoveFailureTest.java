@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Controls;
@@ -140,5 +142,24 @@ class MoveFailureTest {
         assertThat(fleet.causes()).containsExactly("rolled-back");
         assertThat(fleet.world.evictions()).isEmpty();
         assertThat(fleet.closedNodes()).isEmpty();
+    }
+
+    @Test
+    void keepsADrainedNodeClosedForAWhileIfItsTerminationWasLostWithTheTable() {
+        fleet.consolidate();
+        Runnable mend = fleet.world.calls().fail("Cloud.terminate", PortFailure.Kind.UNREACHABLE);
+        fleet.world.runUntil(
+                "the node is drained",
+                Fleet.HOUR,
+                () -> fleet.kube.podsOn(old.hostName()).isEmpty());
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.world.table().lose();
+        mend.run();
+
+        fleet.world.run(Duration.ofMinutes(4));
+        assertThat(fleet.closedNodes()).extracting(Node::name).containsExactly(old.hostName());
+        fleet.world.run(Duration.ofMinutes(5));
+        assertThat(fleet.closedNodes()).isEmpty();
+        assertThat(fleet.world.ec2().running()).hasSize(2);
     }
 }

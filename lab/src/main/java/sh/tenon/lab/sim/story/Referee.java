@@ -55,6 +55,7 @@ final class Referee {
     private final Set<String> joined = new HashSet<>();
     private final Set<String> evictionsOnRecord = new HashSet<>();
     private final Set<String> emptying = new HashSet<>();
+    private final Map<String, String> instanceByPod = new HashMap<>();
     private Instant tableReplacedAt = Instant.EPOCH;
     private int reportsSeen;
 
@@ -62,6 +63,7 @@ final class Referee {
         this.world = world;
         world.calls().intercept(this::watch);
         world.onEviction(this::evicting);
+        world.kube().onBinding(pod -> instanceUnder(pod).ifPresent(id -> instanceByPod.put(pod.uid(), id)));
     }
 
     List<Story.Violation> violations() {
@@ -328,13 +330,11 @@ final class Referee {
 
     private void evicting(Eviction eviction) {
         Pod pod = eviction.pod();
-        String id = world.kube().nodes().stream()
-                .filter(node -> node.name().equals(pod.nodeName()))
-                .map(Node::instanceId)
-                .findFirst()
-                .orElse(null);
-        if (id == null) return;
-        ownInstance(id);
+        String named = instanceUnder(pod).orElse(null);
+        if (named == null) return;
+        ownInstance(named);
+        // A pod can outlive its node, whose name another may take. Its eviction is then part of the first one's drain.
+        String id = terminationByInstance.containsKey(named) ? named : instanceByPod.getOrDefault(pod.uid(), named);
         Termination termination = terminationByInstance.get(id);
         require(
                 termination != null || evictionsOnRecord.contains(pod.key()),
@@ -349,6 +349,13 @@ final class Referee {
                 (termination != null && !VOLUNTARY.contains(termination.cause())) || !isProtected(pod),
                 Invariant.PODS_PROTECTED,
                 () -> pod.key() + " is evicted by choice");
+    }
+
+    private Optional<String> instanceUnder(Pod pod) {
+        return world.kube().nodes().stream()
+                .filter(node -> node.name().equals(pod.nodeName()))
+                .map(Node::instanceId)
+                .findFirst();
     }
 
     private void updating(Node before, Node after) {

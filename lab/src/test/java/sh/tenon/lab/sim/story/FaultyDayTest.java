@@ -10,6 +10,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FaultyDayTest {
     private static final int FIRST = Integer.getInteger("first", 1);
@@ -46,6 +48,13 @@ class FaultyDayTest {
                 new TreeMap<>(struck));
         assertThat(broken).isEmpty();
         assertThat(struck).as("the faults that struck").containsKeys(Fault.values());
+    }
+
+    /** A call hangs for minutes: a termination while the table is lost, or a drain while its node's name is taken. */
+    @ParameterizedTest
+    @ValueSource(longs = {3985, 7228, 7049})
+    void aCallThatArrivesVeryLateDoesNoHarm(long seed) {
+        assertThat(FaultyDay.run(seed).violations()).isEmpty();
     }
 
     @Test
