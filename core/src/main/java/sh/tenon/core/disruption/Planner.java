@@ -138,7 +138,7 @@ final class Planner {
             var rehearsal = new Rehearsal(stage, sources, added);
             List<Pod> stranded = (forced
                             ? rehearsal.forced(0)
-                            : rehearsal.inWaves(Waves.LARGEST_FIRST, ORDERS_TO_TRY, 0))
+                            : rehearsal.inWaves(Waves.LARGEST_FIRST, ORDERS_TO_TRY, /* mostly= */ false))
                     .landing()
                     .stranded();
             if (stranded.isEmpty()) return new Proposal.Viable(sources, List.copyOf(nodes));

@@ -58,8 +58,8 @@ final class Recheck {
         Stream<Supplier<Rehearsal.Outcome>> ways = move.cause() == Termination.Cause.UNDERUTILIZED
                 ? Stream.of(
                         rehearsal::inAnyOrder,
-                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, 0),
-                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, 3))
+                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, /* mostly= */ false),
+                        () -> rehearsal.inWaves(sofar, ORDERS_TO_TRY, /* mostly= */ true))
                 : Stream.of(() -> rehearsal.forced(1));
         return ways.map(Supplier::get).filter(Rehearsal.Outcome::works).findFirst();
     }

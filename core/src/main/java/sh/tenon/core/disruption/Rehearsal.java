@@ -16,7 +16,7 @@ import sh.tenon.core.scheduling.Host;
  * @param added the replacements that are only planned
  */
 record Rehearsal(Stage stage, List<Candidate> sources, List<Host> added) {
-    private static final int FORCED_TURNS = 3;
+    private static final int FEWEST_TURNS = 3;
 
     /** A failure ends a rehearsal early, so only one that works pays for all of these. */
     private static final int TURNS = 8;
@@ -44,33 +44,44 @@ record Rehearsal(Stage stage, List<Candidate> sources, List<Host> added) {
      * @param mayFail how many turns may strand pods
      */
     Outcome forced(int mayFail) {
-        var outcomes = IntStream.range(0, FORCED_TURNS)
+        var outcomes = IntStream.range(0, FEWEST_TURNS)
                 .mapToObj(turn ->
                         new Outcome(Waves.ALL_AT_ONCE, stage.play(sources, added, Waves.ALL_AT_ONCE, turn, true)))
                 .sorted(Comparator.comparingLong(Outcome::stranded))
                 .toList();
-        return outcomes.get(FORCED_TURNS - 1 - mayFail);
+        return outcomes.get(FEWEST_TURNS - 1 - mayFail);
     }
 
     /** Whether the pods all land however they come. Nothing can stop such a drain, so it gets the turns that time allows. */
     Outcome inAnyOrder() {
-        long scores = (long) stage.hosts().size()
-                * sources.stream().mapToInt(source -> source.pods().size()).sum();
-        return under(Waves.ALL_AT_ONCE, (int) Math.max(TURNS, Math.min(MOST_TURNS, MOST_SCORES / (1 + scores))), 0);
+        return under(Waves.ALL_AT_ONCE, turns(MOST_TURNS), 0);
     }
 
-    /** Moves the pods that were stranded to the front, until an order works. */
-    Outcome inWaves(Waves first, int tries, int mayFail) {
+    /**
+     * Moves the pods that were stranded to the front, until an order works.
+     *
+     * @param mostly whether it is enough that it works in most turns
+     */
+    Outcome inWaves(Waves first, int tries, boolean mostly) {
+        int turns = turns(TURNS);
+        int mayFail = mostly ? (turns - 1) / 2 : 0;
         var tried = new HashSet<Waves>(Set.of(first));
-        Outcome last = under(first, TURNS, mayFail);
+        Outcome last = under(first, turns, mayFail);
         Outcome best = last;
         while (!best.works() && tried.size() < tries) {
             Waves next = last.waves().startingWith(last.landing().stranded().get(0));
             if (!tried.add(next)) break;
-            last = under(next, TURNS, mayFail);
+            last = under(next, turns, mayFail);
             if (last.stranded() < best.stranded()) best = last;
         }
         return best;
+    }
+
+    /** A turn scores every host for every pod, so a large cluster gets fewer. */
+    private int turns(int wanted) {
+        long scores = (long) stage.hosts().size()
+                * sources.stream().mapToInt(source -> source.pods().size()).sum();
+        return (int) Math.max(FEWEST_TURNS, Math.min(wanted, MOST_SCORES / (1 + scores)));
     }
 
     private Outcome under(Waves waves, int turns, int mayFail) {
