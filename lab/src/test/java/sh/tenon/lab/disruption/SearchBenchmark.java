@@ -1,5 +1,7 @@
 package sh.tenon.lab.disruption;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -110,6 +112,7 @@ class SearchBenchmark {
         System.out.printf(
                 "| %s | first %d ms | median %d ms | longest %d ms | %d moves |%n",
                 name, first, millis.get(millis.size() / 2), Collections.max(millis), moves);
+        assertThat(Collections.max(millis)).isLessThanOrEqualTo(2000);
     }
 
     private static Claim claim(int serial, Snapshot snapshot, String id) {
