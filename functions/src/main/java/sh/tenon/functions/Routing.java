@@ -24,7 +24,7 @@ final class Routing implements Endpoint, AutoCloseable {
 
     Routing(Wiring wiring) {
         this.wiring = wiring;
-        this.clusters = wiring.clusters();
+        this.clusters = StackClusters.forRouter(wiring.aws(), wiring.stack(), wiring.clock());
         this.wakeups = wiring.wakeups();
         this.signals = wiring.signals();
         this.router = new Router(clusters, wakeups, wiring.clock(), wiring.randomIds());

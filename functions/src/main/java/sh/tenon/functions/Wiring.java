@@ -36,7 +36,7 @@ record Wiring(AwsClients aws, StackResources stack, InstantSource clock, Log log
     }
 
     StackClusters clusters() {
-        return new StackClusters(aws, stack, clock);
+        return StackClusters.forPasses(aws, stack, clock);
     }
 
     Signals signals() {

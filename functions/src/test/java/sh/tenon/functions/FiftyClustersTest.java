@@ -68,7 +68,7 @@ class FiftyClustersTest {
         try (var backdrop = new Backdrop(this::stage)) {
             var wiring = new Wiring(backdrop.clients(), bench.wiring.stack(), () -> bench.now, bench.log);
             List<StackClusters> sandboxes = IntStream.range(0, SANDBOXES)
-                    .mapToObj(n -> new StackClusters(wiring.aws(), wiring.stack(), wiring.clock(), MOST_OBJECTS))
+                    .mapToObj(n -> StackClusters.forPasses(wiring.aws(), wiring.stack(), wiring.clock(), MOST_OBJECTS))
                     .toList();
             List<Passes> functions = sandboxes.stream()
                     .map(clusters -> Passes.of(wiring, clusters))

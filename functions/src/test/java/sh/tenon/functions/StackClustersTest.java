@@ -28,7 +28,6 @@ class StackClustersTest {
                     .put("Value", value.replace('\'', '"'));
             return reply.toString();
         });
-        bench.now = bench.now.plusSeconds(5);
     }
 
     private Connection connect(String name) {
@@ -36,7 +35,7 @@ class StackClustersTest {
     }
 
     @Test
-    void seesAChangedRegistrationAndKeepsTheWarmAdapters() {
+    void seesAChangedRegistrationAtOnceAndKeepsTheWarmAdapters() {
         register("{'stack':'tenon','mode':'active','steering':true,'maxHourlyCost':''}");
         Connection first = connect("a");
         register("{'stack':'tenon','mode':'observe','steering':false,'maxHourlyCost':'12.5'}");
@@ -46,6 +45,19 @@ class StackClustersTest {
         assertThat(second.registration()).isEqualTo(new Registration("tenon", "a", Controls.Mode.OBSERVE, false, 12.5));
         assertThat(second.cluster()).isSameAs(first.cluster());
         assertThat(second.cloud()).isSameAs(first.cloud());
+    }
+
+    @Test
+    void theRouterReadsARegistrationAgainAfterFiveSeconds() {
+        var routers = StackClusters.forRouter(bench.wiring.aws(), bench.wiring.stack(), bench.wiring.clock());
+        register("{'stack':'tenon','mode':'active'}");
+        assertThat(routers.connect("a")).isPresent();
+        register("{'stack':'other','mode':'active'}");
+
+        bench.now = bench.now.plusSeconds(4);
+        assertThat(routers.connect("a")).isPresent();
+        bench.now = bench.now.plusSeconds(1);
+        assertThat(routers.connect("a")).isEmpty();
     }
 
     @Test
@@ -64,11 +76,9 @@ class StackClustersTest {
         register("{'stack':'tenon','mode':'active'}");
         Registration known = connect("a").registration();
 
-        bench.now = bench.now.plusSeconds(5);
         bench.replies.put("GetParameter", request -> "{\"__type\":\"ThrottlingException\"}");
         assertThat(connect("a").registration()).isEqualTo(known);
 
-        bench.now = bench.now.plusSeconds(5);
         bench.replies.put("GetParameter", request -> "{\"__type\":\"AccessDeniedException\",\"message\":\"no\"}");
         assertThatThrownBy(() -> connect("a"))
                 .isInstanceOfSatisfying(

@@ -29,7 +29,7 @@ import software.amazon.awssdk.regions.Region;
 
 /** The clusters of a deployed stack. Their adapters hold warm caches, so the most recently used are kept. */
 public final class StackClusters implements Clusters, AutoCloseable {
-    private static final Duration REGISTRATION_LIFE = Duration.ofSeconds(5);
+    private static final Duration ROUTERS_REGISTRATION_LIFE = Duration.ofSeconds(5);
     private static final int MAX_CLUSTERS = 32;
     /** Heap for each cached Kubernetes object: several times its size, which leaves most of the heap to the pass. */
     private static final long BYTES_PER_OBJECT = 12_000;
@@ -40,24 +40,40 @@ public final class StackClusters implements Clusters, AutoCloseable {
     private final StackResources stack;
     private final InstantSource clock;
     private final long mostObjects;
+    private final Duration registrationLife;
     private final Registrations registrations;
     private final InstanceIndex instances;
     private final Supplier<Catalog> catalog;
     private final Map<String, Warm> warm = new LinkedHashMap<>(16, 0.75f, true);
 
-    public StackClusters(AwsClients aws, StackResources stack, InstantSource clock) {
-        this(aws, stack, clock, Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT);
-    }
-
-    /** @param mostObjects how many Kubernetes objects are kept between passes, over all clusters */
-    public StackClusters(AwsClients aws, StackResources stack, InstantSource clock, long mostObjects) {
+    private StackClusters(
+            AwsClients aws, StackResources stack, InstantSource clock, long mostObjects, Duration registrationLife) {
         this.mostObjects = mostObjects;
+        this.registrationLife = registrationLife;
         this.aws = aws;
         this.stack = stack;
         this.clock = clock;
         this.registrations = new Registrations(aws);
         this.instances = new InstanceIndex(aws, stack.table());
         this.catalog = new StoredCatalog(aws, new DynamoCatalogStorage(aws, stack.table()), clock);
+    }
+
+    /** Every pass reads its cluster's registration, so none buys a node after Tenon was told only to observe. */
+    public static StackClusters forPasses(AwsClients aws, StackResources stack, InstantSource clock) {
+        return forPasses(aws, stack, clock, objectsThatFit());
+    }
+
+    /** Keeps no more than so many Kubernetes objects between passes, over all clusters. */
+    public static StackClusters forPasses(AwsClients aws, StackResources stack, InstantSource clock, long mostObjects) {
+        return new StackClusters(aws, stack, clock, mostObjects, Duration.ZERO);
+    }
+
+    /**
+     * A storm of notices would exceed SSM's request rate, so a registration is reused for a few seconds. The router
+     * acts only on stored claims whose instances EC2 is taking away.
+     */
+    public static StackClusters forRouter(AwsClients aws, StackResources stack, InstantSource clock) {
+        return new StackClusters(aws, stack, clock, objectsThatFit(), ROUTERS_REGISTRATION_LIFE);
     }
 
     @Override
@@ -71,9 +87,9 @@ public final class StackClusters implements Clusters, AutoCloseable {
     /** While SSM is down or throttling, a cluster is served as it was last registered. */
     @Override
     public synchronized Optional<Connection> connect(String name) {
-        Instant now = clock.instant();
         Warm held = warm.get(name);
-        if (held != null && now.isBefore(held.registeredAt().plus(REGISTRATION_LIFE)))
+        if (held != null
+                && Duration.between(held.registeredAt(), clock.instant()).abs().compareTo(registrationLife) < 0)
             return Optional.of(held.connection());
         Optional<Registration> found;
         try {
@@ -126,6 +142,10 @@ public final class StackClusters implements Clusters, AutoCloseable {
     public synchronized void close() {
         warm.values().forEach(entry -> entry.cluster().close());
         warm.clear();
+    }
+
+    private static long objectsThatFit() {
+        return Runtime.getRuntime().maxMemory() / BYTES_PER_OBJECT;
     }
 
     private boolean ours(Registration registration) {
