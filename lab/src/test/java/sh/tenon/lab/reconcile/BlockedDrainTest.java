@@ -1,0 +1,70 @@
+package sh.tenon.lab.reconcile;
+
+import static java.time.Duration.ofMinutes;
+import static org.assertj.core.api.Assertions.assertThat;
+import static sh.tenon.core.catalog.CapacityType.ON_DEMAND;
+
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.NodeTerm;
+import sh.tenon.core.cluster.PodTerm;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Selector;
+import sh.tenon.core.cluster.Spread;
+import sh.tenon.core.state.Claim;
+import sh.tenon.lab.sim.Workload;
+import sh.tenon.lab.sim.World;
+
+/** A node that cannot finish draining still counts for kube-scheduler, with its zone and the pods that are left on it. */
+class BlockedDrainTest {
+    private final World world = Worlds.withPool(ON_DEMAND);
+
+    @BeforeEach
+    void keepNodes() {
+        Worlds.keepNodes(world);
+    }
+
+    @Test
+    void podsThatSpreadGetANodeInItsZone() {
+        Workload api = Workload.deployment("api", 2, 100, 64);
+        world.kube()
+                .apply(api.shaped(shape -> shape.withSpreads(List.of(Spread.of(Keys.ZONE, 1, true, api.selector())))));
+        world.settle();
+        var thirdZone = Requirement.of(
+                Keys.ZONE,
+                Requirement.Operator.NOT_IN,
+                world.claims().stream().map(Claim::zone).toArray(String[]::new));
+        world.kube()
+                .apply(Workload.deployment("trainer", 1, 100, 64)
+                        .shaped(shape -> shape.withNodeAffinity(List.of(NodeTerm.of(thirdZone))))
+                        .annotated(Keys.DO_NOT_DISRUPT, "true"));
+        world.settle();
+        world.kube().deleteNode(world.kube().pods("trainer").get(0).nodeName());
+        world.run(ofMinutes(1));
+
+        world.kube().scale("api", 3);
+        world.run(ofMinutes(5));
+
+        assertThat(world.claims()).filteredOn(Claim::terminating).hasSize(1);
+        assertThat(world.kube().pending()).isEmpty();
+        assertThat(world.ec2().launched()).hasSize(4);
+    }
+
+    @Test
+    void aPodThatIsLeftOnItKeepsItsRivalsOutOfTheZone() {
+        Workload db = Workload.deployment("db", 1, 100, 64).annotated(Keys.DO_NOT_DISRUPT, "true");
+        var apart = new PodTerm(Keys.ZONE, db.selector(), List.of("default"), Selector.NOTHING);
+        world.kube().apply(db.shaped(shape -> shape.withPodAntiAffinity(List.of(apart))));
+        world.settle();
+        world.kube().deleteNode(world.claims().get(0).nodeName());
+        world.run(ofMinutes(5));
+
+        world.kube().scale("db", 2);
+        world.run(ofMinutes(10));
+
+        assertThat(world.kube().pending()).isEmpty();
+        assertThat(world.ec2().launched()).hasSize(2);
+    }
+}
