@@ -1,14 +1,12 @@
 package sh.tenon.core.disruption;
 
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.lifecycle.Drain;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Pass;
 import sh.tenon.core.pass.Snapshot;
@@ -18,9 +16,6 @@ import sh.tenon.core.state.Hold;
 
 /** The taint that comes before every termination by choice, and that comes off again if the node is to stay. */
 final class Closing {
-    /** Well beyond the life of a pass and of its last request. */
-    private static final Duration LATE_CALL = Duration.ofMinutes(5);
-
     private Closing() {}
 
     /** False if the node could not be tainted. */
@@ -47,9 +42,7 @@ final class Closing {
             if (node == null || !node.hasTaint(Taint.DISRUPTED) || node.deletedAt() != null) continue;
             if (claim.terminating() || spokenFor.contains(claim.name()) || goingMeanwhile(pass, claim)) continue;
             if (mayYetBeTerminated(pass, snapshot, claim, node)) continue;
-            var labels = new TreeMap<>(node.labels());
-            labels.remove(Keys.EXCLUDE_FROM_LOAD_BALANCERS, "tenon");
-            pass.update(node, node.minusTaint(Taint.DISRUPTED).withLabels(labels));
+            pass.update(node, Drain.reopened(node));
         }
     }
 
@@ -60,18 +53,10 @@ final class Closing {
     private static boolean mayYetBeTerminated(Pass pass, Snapshot snapshot, Claim claim, Node node) {
         boolean drained = snapshot.podsOn(claim).stream()
                 .noneMatch(pod -> pod.movable() && !pod.shape().tolerates(Taint.DISRUPTED));
-        if (!drained || !"tenon".equals(node.labels().get(Keys.EXCLUDE_FROM_LOAD_BALANCERS))) return false;
-        Optional<Hold> seen = snapshot.state().find(Hold.keyOf(Hold.Kind.FORGOTTEN, claim.name()), Hold.class);
-        if (seen.isPresent()) return snapshot.now().isBefore(seen.get().until());
-        pass.ledger()
-                .commit(new Change()
-                        .put(new Hold(
-                                Hold.Kind.FORGOTTEN,
-                                claim.name(),
-                                "",
-                                snapshot.now().plus(LATE_CALL),
-                                1,
-                                "it may yet be terminated")));
+        if (!drained || !Drain.begunOn(node)) return false;
+        Optional<Hold> seen = Holds.find(snapshot, Hold.Kind.FORGOTTEN, claim.name());
+        if (seen.isPresent()) return Holds.inForce(seen.get(), snapshot);
+        pass.ledger().commit(new Change().put(Holds.forgotten(claim, snapshot)));
         return true;
     }
 

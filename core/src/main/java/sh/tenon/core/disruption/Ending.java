@@ -83,9 +83,7 @@ record Ending(Pass pass, Snapshot snapshot, Kept kept, Move move, List<Candidate
 
     /** A consolidation that has evicted some of a node's pods is not to nibble at the rest every few minutes. */
     boolean halfDone(Candidate source) {
-        return move.early() != null
-                && move.phase() != Move.Phase.DRAINING
-                && source.name().equals(move.sources().get(0));
+        return move.halfWay() && source.name().equals(move.sources().get(0));
     }
 
     private void end(String step, String summary, Change change) {

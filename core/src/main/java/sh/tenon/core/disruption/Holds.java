@@ -5,6 +5,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import sh.tenon.core.Backoff;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.state.Claim;
@@ -18,17 +19,24 @@ final class Holds {
 
     private static final Duration AFTER_UNDOING = Duration.ofMinutes(30);
 
+    /** Well beyond the life of a pass and of its last request. */
+    private static final Duration LATE_CALL = Duration.ofMinutes(5);
+
     private Holds() {}
 
+    static Optional<Hold> find(Snapshot snapshot, Hold.Kind kind, String subject) {
+        return snapshot.state().find(Hold.keyOf(kind, subject), Hold.class);
+    }
+
     static Optional<Hold> active(Snapshot snapshot, Hold.Kind kind, String subject) {
-        return snapshot.state().find(Hold.keyOf(kind, subject), Hold.class).filter(hold -> inForce(hold, snapshot));
+        return find(snapshot, kind, subject).filter(hold -> inForce(hold, snapshot));
     }
 
     /** An unchanged cluster would lead to the same move and the same failure, so these two also wait for pods to change. */
     static boolean inForce(Hold hold, Snapshot snapshot) {
+        if (hold.waived()) return false;
         if (snapshot.now().isBefore(hold.until())) return true;
-        boolean undone = (hold.kind() == Hold.Kind.UNDONE || hold.kind() == Hold.Kind.WORKLOAD)
-                && !hold.reason().isEmpty();
+        boolean undone = hold.kind() == Hold.Kind.UNDONE || hold.kind() == Hold.Kind.WORKLOAD;
         return undone
                 && snapshot.claims().stream()
                         .map(Claim::lastPodChangeAt)
@@ -83,19 +91,20 @@ final class Holds {
                 snapshot);
     }
 
-    /** A hold without a reason holds nothing, and is there to count the strike. */
     private static Hold unlessFirst(Hold hold, Snapshot snapshot) {
-        return hold.strikes() > 1 ? hold : new Hold(hold.kind(), hold.subject(), hold.setup(), snapshot.now(), 1, "");
+        return hold.strikes() > 1 ? hold : hold.waivedAt(snapshot.now());
     }
 
     static Hold rebalanced(Claim replacement) {
-        return new Hold(
+        return once(
                 Hold.Kind.REBALANCED,
                 replacement.name(),
-                "",
                 replacement.createdAt().plus(Duration.ofDays(1)),
-                1,
                 "it was itself bought for a rebalance recommendation less than a day ago");
+    }
+
+    static Hold forgotten(Claim claim, Snapshot snapshot) {
+        return once(Hold.Kind.FORGOTTEN, claim.name(), snapshot.now().plus(LATE_CALL), "it may yet be terminated");
     }
 
     /** Notes the offerings that EC2 has warned of, and forgets the holds that no longer matter. */
@@ -112,8 +121,8 @@ final class Holds {
             if (claim.rebalanceAt() == null
                     || active(snapshot, Hold.Kind.OFFERING, offeringOf(claim)).isPresent()) continue;
             Instant until = snapshot.now().plus(AT_RISK);
-            changes.add(new Change()
-                    .put(new Hold(Hold.Kind.OFFERING, offeringOf(claim), "", until, 1, "EC2 recommended leaving it")));
+            changes.add(
+                    new Change().put(once(Hold.Kind.OFFERING, offeringOf(claim), until, "EC2 recommended leaving it")));
         }
         return changes;
     }
@@ -122,10 +131,8 @@ final class Holds {
         return Outage.offering(claim.instanceType(), claim.zone(), claim.capacityType());
     }
 
-    /** The first term, doubled for each strike after the first, up to the longest. */
-    static Duration term(int strikes, Duration first, Duration longest) {
-        Duration term = first.multipliedBy(1L << Math.min(strikes - 1, 16));
-        return term.compareTo(longest) < 0 ? term : longest;
+    private static Hold once(Hold.Kind kind, String subject, Instant until, String reason) {
+        return new Hold(kind, subject, "", until, 1, reason, false);
     }
 
     private static Hold node(Claim claim, String reason, Duration longest, Snapshot snapshot) {
@@ -142,11 +149,11 @@ final class Holds {
             Duration longest,
             Snapshot snapshot) {
         int strikes = 1
-                + snapshot.state()
-                        .find(Hold.keyOf(kind, subject), Hold.class)
+                + find(snapshot, kind, subject)
                         .filter(earlier -> earlier.setup().equals(setup))
                         .map(Hold::strikes)
                         .orElse(0);
-        return new Hold(kind, subject, setup, snapshot.now().plus(term(strikes, first, longest)), strikes, reason);
+        Instant until = snapshot.now().plus(Backoff.doubled(first, strikes - 1, longest));
+        return new Hold(kind, subject, setup, until, strikes, reason, false);
     }
 }

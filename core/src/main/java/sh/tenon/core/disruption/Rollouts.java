@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import sh.tenon.core.Backoff;
 import sh.tenon.core.Digest;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.pass.Change;
@@ -48,7 +49,8 @@ final class Rollouts {
         return rollout.with()
                 .proven(false)
                 .failures(failures)
-                .retryAt(snapshot.now().plus(Holds.term(failures, Duration.ofMinutes(30), Duration.ofHours(12))))
+                .retryAt(snapshot.now()
+                        .plus(Backoff.doubled(Duration.ofMinutes(30), failures - 1, Duration.ofHours(12))))
                 .lastError(error)
                 .build();
     }

@@ -1,5 +1,7 @@
 package sh.tenon.core.disruption;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -50,9 +52,7 @@ final class Undoing {
     }
 
     private static int evicted(Snapshot snapshot, Move move) {
-        Move.Early early = move.early();
-        if (early != null && move.phase() != Move.Phase.DRAINING)
-            return early.pods().size();
+        if (move.halfWay()) return requireNonNull(move.early()).pods().size();
         return Stream.ofNullable(move.draining())
                 .flatMap(name -> snapshot.state().claim(name).stream())
                 .flatMap(claim -> Stream.ofNullable(claim.termination()))

@@ -6,6 +6,7 @@ import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
@@ -24,6 +25,9 @@ import sh.tenon.core.state.Termination;
 public final class Drain {
     /** Enough to tell where a node's pods went, without a claim outgrowing its item. */
     private static final int MOST_REMEMBERED = 750;
+
+    /** Load balancers read only the label's key. Its value tells Tenon's label from an operator's. */
+    private static final String OWN_EXCLUSION = "tenon";
 
     private Drain() {}
 
@@ -46,7 +50,19 @@ public final class Drain {
 
     /** The node closed to new pods, and out of load balancers. */
     static Node closed(Node node) {
-        return node.plusTaint(Taint.DISRUPTED).plusLabels(Map.of(Keys.EXCLUDE_FROM_LOAD_BALANCERS, "tenon"));
+        return node.plusTaint(Taint.DISRUPTED).plusLabels(Map.of(Keys.EXCLUDE_FROM_LOAD_BALANCERS, OWN_EXCLUSION));
+    }
+
+    /** Whether a drain has taken the node out of load balancers. */
+    public static boolean begunOn(Node node) {
+        return OWN_EXCLUSION.equals(node.labels().get(Keys.EXCLUDE_FROM_LOAD_BALANCERS));
+    }
+
+    /** The node open to pods, and back in load balancers unless somebody else took it out. */
+    public static Node reopened(Node node) {
+        var labels = new TreeMap<>(node.labels());
+        labels.remove(Keys.EXCLUDE_FROM_LOAD_BALANCERS, OWN_EXCLUSION);
+        return node.minusTaint(Taint.DISRUPTED).withLabels(labels);
     }
 
     /** Whether the pods should go even from a node that cannot be tainted, and to which they might return. */

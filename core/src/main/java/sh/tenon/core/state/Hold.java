@@ -7,8 +7,10 @@ import java.time.Instant;
  *
  * @param setup for a node, its pool's when the hold began; an edit of the pool or its class ends the hold
  * @param strikes how often in a row it has been held
+ * @param waived whether it holds nothing, and is there only to count the strike
  */
-public record Hold(Kind kind, String subject, String setup, Instant until, int strikes, String reason) implements Item {
+public record Hold(Kind kind, String subject, String setup, Instant until, int strikes, String reason, boolean waived)
+        implements Item {
     public enum Kind {
         /** A claim whose move was called off, or whose pods had nowhere to go. */
         NODE,
@@ -26,6 +28,10 @@ public record Hold(Kind kind, String subject, String setup, Instant until, int s
 
     public static String keyOf(Kind kind, String subject) {
         return "hold#" + kind + "#" + subject;
+    }
+
+    public Hold waivedAt(Instant now) {
+        return new Hold(kind, subject, setup, now, strikes, reason, true);
     }
 
     @Override

@@ -66,6 +66,11 @@ public record Move(
         return removed > 0 || early != null;
     }
 
+    /** Whether pods have left the next source, though it could still stay. */
+    public boolean halfWay() {
+        return early != null && phase != Phase.DRAINING;
+    }
+
     /** When the first pod left the source that is being emptied. */
     public Instant evictingSince() {
         return early == null ? phaseAt : early.since();

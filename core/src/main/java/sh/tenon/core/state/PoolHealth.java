@@ -2,9 +2,9 @@ package sh.tenon.core.state;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
+import sh.tenon.core.Backoff;
 import sh.tenon.core.Buildable;
 
 /**
@@ -44,7 +44,7 @@ public record PoolHealth(
     /** Waits 5 s after the first failed request, and twice as long after each further one, up to 5 minutes. */
     public PoolHealth afterFailure(String currentSetup, String error, Instant now) {
         if (waiting(currentSetup, now)) return this;
-        Duration wait = doubled(Duration.ofSeconds(5), failures, Duration.ofMinutes(5));
+        Duration wait = Backoff.doubled(Duration.ofSeconds(5), failures, Duration.ofMinutes(5));
         return new PoolHealth(pool, currentSetup, failures + 1, fruitless, now.plus(wait), error, joined);
     }
 
@@ -54,8 +54,8 @@ public record PoolHealth(
         if (probing() && boughtAt.isBefore(retryAt) && setup.equals(currentSetup)) return this;
         PoolHealth counted = new PoolHealth(pool, currentSetup, failures, fruitless + 1, retryAt, error, joined);
         if (!counted.probing()) return counted;
-        return counted.withRetryAt(now.plus(
-                doubled(Duration.ofMinutes(1), counted.fruitless - FRUITLESS_BEFORE_PROBING, Duration.ofMinutes(30))));
+        return counted.withRetryAt(now.plus(Backoff.doubled(
+                Duration.ofMinutes(1), counted.fruitless - FRUITLESS_BEFORE_PROBING, Duration.ofMinutes(30))));
     }
 
     public PoolHealth afterUsefulNode() {
@@ -66,9 +66,5 @@ public record PoolHealth(
         List<Boolean> all =
                 Stream.concat(joined.stream(), Stream.of(registered)).toList();
         return withJoined(all.subList(Math.max(0, all.size() - JOINS_REMEMBERED), all.size()));
-    }
-
-    private static Duration doubled(Duration first, int times, Duration longest) {
-        return Collections.min(List.of(first.multipliedBy(1L << Math.min(times, 20)), longest));
     }
 }
