@@ -3,14 +3,12 @@ package sh.tenon.lab.sim.story;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -20,12 +18,9 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.Instance;
-import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.reconcile.PassReport;
-import sh.tenon.core.resource.Quantity;
-import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
 import sh.tenon.core.state.Termination;
@@ -38,22 +33,15 @@ import sh.tenon.lab.sim.World;
  * own memory of what was committed, and shares no rule with the code that it judges.
  */
 final class Referee {
-    private static final Set<Termination.Cause> VOLUNTARY = EnumSet.of(
-            Termination.Cause.EMPTY,
-            Termination.Cause.UNDERUTILIZED,
-            Termination.Cause.DRIFTED,
-            Termination.Cause.REBALANCED);
-
     private final World world;
+    private final Ceilings ceilings;
+    private final Trail trail = new Trail();
     private final List<Story.Violation> violations = new ArrayList<>();
     private final List<Instance> foreignInstances = new ArrayList<>();
     private final Set<String> interrupted = new HashSet<>();
-    private final Set<String> launchesOnRecord = new HashSet<>();
-    private final Map<String, Set<AuditRecord.Kind>> recordsByInstance = new HashMap<>();
     private final Map<String, String> instanceByClaim = new HashMap<>();
     private final Map<String, Termination> terminationByInstance = new HashMap<>();
     private final Set<String> joined = new HashSet<>();
-    private final Set<String> evictionsOnRecord = new HashSet<>();
     private final Set<String> emptying = new HashSet<>();
     private final Map<String, String> instanceByPod = new HashMap<>();
     private Instant tableReplacedAt = Instant.EPOCH;
@@ -61,6 +49,7 @@ final class Referee {
 
     Referee(World world) {
         this.world = world;
+        this.ceilings = new Ceilings(world);
         world.calls().intercept(this::watch);
         world.onEviction(this::evicting);
         world.kube().onBinding(pod -> instanceUnder(pod).ifPresent(id -> instanceByPod.put(pod.uid(), id)));
@@ -99,12 +88,10 @@ final class Referee {
     void checkTrail() {
         for (Instance instance : world.ec2().launched()) {
             if (instance.launchedAt().isBefore(tableReplacedAt.plus(Chaos.LONGEST_READ_LAG))) continue;
-            Set<AuditRecord.Kind> kinds = recordsOf(instance.id());
-            boolean began = kinds.contains(AuditRecord.Kind.LAUNCHED) || kinds.contains(AuditRecord.Kind.ADOPTED);
             require(
-                    began && kinds.contains(AuditRecord.Kind.TERMINATED),
+                    trail.hasBeginningAndEnd(instance.id()),
                     Invariant.AUDITED,
-                    () -> instance.id() + " came and went with only these records: " + kinds);
+                    () -> instance.id() + " came and went with only these records: " + trail.kindsOf(instance.id()));
         }
     }
 
@@ -144,17 +131,13 @@ final class Referee {
     }
 
     private void recorded(AuditRecord entry) {
-        if (entry.kind() == AuditRecord.Kind.LAUNCH)
-            launchesOnRecord.add(entry.details().get("launch"));
-        entry.instances().forEach(id -> recordsOf(id).add(entry.kind()));
+        trail.add(entry);
         if (entry.kind() != AuditRecord.Kind.MOVE) return;
-        String step = entry.details().get("step");
-        if (!"evicting".equals(step)) {
+        if (!Trail.isWave(entry)) {
             // The move has gone on to something else, or has ended.
             entry.instances().forEach(emptying::remove);
             return;
         }
-        entry.pods().forEach(pod -> evictionsOnRecord.add(pod.pod()));
         for (Claim claim : world.claims()) {
             if (entry.instances().contains(claim.instanceId()) && emptying.add(claim.instanceId()))
                 chosen(claim, Termination.Cause.UNDERUTILIZED);
@@ -218,7 +201,7 @@ final class Referee {
                 && (life == null
                         || termination.startedAt().isBefore(claim.createdAt().plus(life)));
         emptying.remove(id);
-        if (VOLUNTARY.contains(cause) || early) chosen(claim, cause);
+        if (Ceilings.VOLUNTARY.contains(cause) || early) chosen(claim, cause);
     }
 
     /** A node starts to lose its pods by Tenon's choice: to its drain, or to a wave ahead of it. */
@@ -240,22 +223,7 @@ final class Referee {
                 .filter(other -> !other.name().equals(claim.name()))
                 .flatMap(other -> goingAs(other).stream())
                 .toList();
-        long going = 1 + others.stream().filter(other -> other == cause).count();
-        long goingForAnyReason = 1 + others.stream().filter(VOLUNTARY::contains).count();
-        for (DisruptionBudget budget :
-                world.kube().pool(claim.pool()).disruption().budgets()) {
-            boolean applies = budget.reasons().isEmpty()
-                    || budget.reasons().stream()
-                            .anyMatch(reason -> reason.name().equals(cause.name()));
-            if (!applies || (budget.window() != null && !budget.window().openAt(world.now()))) continue;
-            int allowed = budget.inPercent() ? (pool.size() * budget.nodes() + 99) / 100 : budget.nodes();
-            long counted = budget.reasons().isEmpty() ? goingForAnyReason : going;
-            require(
-                    counted <= allowed,
-                    Invariant.BUDGETS_HOLD,
-                    () -> "%d nodes of pool %s are going by choice, and its budget is %d"
-                            .formatted(counted, claim.pool(), allowed));
-        }
+        forbid(Invariant.BUDGETS_HOLD, ceilings.budget(world.kube().pool(claim.pool()), pool.size(), cause, others));
     }
 
     private Optional<Termination.Cause> goingAs(Claim claim) {
@@ -267,10 +235,7 @@ final class Referee {
 
     private void launched(FleetRequest request) {
         String launch = request.tags().getOrDefault(Keys.LAUNCH_TAG, "");
-        require(
-                launchesOnRecord.contains(launch),
-                Invariant.AUDITED,
-                () -> "launch " + launch + " was sent with no record");
+        require(trail.hasLaunch(launch), Invariant.AUDITED, () -> "launch " + launch + " was sent with no record");
         long instances = world.ec2().launched().stream()
                 .filter(instance -> instance.tag(Keys.LAUNCH_TAG).equals(launch))
                 .count();
@@ -287,38 +252,16 @@ final class Referee {
                                 .compareTo(Chaos.LONGEST_READ_LAG)
                         > 0)
                 .toList();
-        Double cap = world.connection().registration().maxHourlyCost();
-        double cost = staying.stream()
-                .mapToDouble(instance -> world.ec2().hourlyCost(instance.id()))
-                .sum();
-        require(
-                cap == null || cost <= cap + 1e-6,
-                Invariant.LIMITS_HOLD,
-                () -> "the nodes cost %s an hour, over the cap of %s".formatted(cost, cap));
-        List<Instance> counted = staying.stream()
-                .filter(instance -> instance.tag(Keys.POOL_TAG).equals(pool.name()))
-                .toList();
-        Resources used = Resources.sum(counted, instance -> world.ec2().capacity(instance.id()))
-                .with(Resources.NODES, counted.size());
-        new TreeMap<>(pool.limits())
-                .forEach((resource, limit) -> require(
-                        used.get(resource) <= limit,
-                        Invariant.LIMITS_HOLD,
-                        () -> "pool %s has %s %s, over its limit of %s"
-                                .formatted(
-                                        pool.name(),
-                                        Quantity.format(resource, used.get(resource)),
-                                        resource,
-                                        Quantity.format(resource, limit))));
+        forbid(Invariant.LIMITS_HOLD, ceilings.cost(staying).or(() -> ceilings.limit(pool, staying)));
     }
 
     private void terminating(String id) {
         ownInstance(id);
-        Set<AuditRecord.Kind> kinds = recordsOf(id);
         Termination termination = terminationByInstance.get(id);
-        boolean onRecord =
-                kinds.contains(AuditRecord.Kind.TERMINATION) || kinds.contains(AuditRecord.Kind.INTERRUPTION);
-        require(termination != null && onRecord, Invariant.AUDITED, () -> id + " is terminated with no record");
+        require(
+                termination != null && trail.hasTermination(id),
+                Invariant.AUDITED,
+                () -> id + " is terminated with no record");
         if (termination == null || termination.deadline() != null || !running(id)) return;
         podsOf(id)
                 .filter(pod -> !pod.shape().tolerates(Taint.DISRUPTED))
@@ -337,7 +280,7 @@ final class Referee {
         String id = terminationByInstance.containsKey(named) ? named : instanceByPod.getOrDefault(pod.uid(), named);
         Termination termination = terminationByInstance.get(id);
         require(
-                termination != null || evictionsOnRecord.contains(pod.key()),
+                termination != null || trail.hasEviction(pod),
                 Invariant.AUDITED,
                 () -> "%s is evicted from %s, which is not going, with no record".formatted(pod.key(), id));
         if (termination != null && termination.deadline() != null) return;
@@ -346,7 +289,7 @@ final class Referee {
                 Invariant.PODS_PROTECTED,
                 () -> pod.key() + " is deleted past its budget, with no deadline");
         require(
-                (termination != null && !VOLUNTARY.contains(termination.cause())) || !isProtected(pod),
+                (termination != null && !Ceilings.VOLUNTARY.contains(termination.cause())) || !isProtected(pod),
                 Invariant.PODS_PROTECTED,
                 () -> pod.key() + " is evicted by choice");
     }
@@ -403,7 +346,7 @@ final class Referee {
                 .filter(Pod::movable);
     }
 
-    private Set<AuditRecord.Kind> recordsOf(String id) {
-        return recordsByInstance.computeIfAbsent(id, key -> EnumSet.noneOf(AuditRecord.Kind.class));
+    private void forbid(Invariant invariant, Optional<String> breach) {
+        breach.ifPresent(detail -> require(false, invariant, () -> detail));
     }
 }

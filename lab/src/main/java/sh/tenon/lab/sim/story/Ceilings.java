@@ -1,0 +1,70 @@
+package sh.tenon.lab.sim.story;
+
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import sh.tenon.core.Keys;
+import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.DisruptionBudget;
+import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.resource.Quantity;
+import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Termination;
+import sh.tenon.lab.sim.World;
+
+/** The referee's own count of nodes against budgets, pool limits and the cost cap. Each answer says what is exceeded. */
+record Ceilings(World world) {
+    static final Set<Termination.Cause> VOLUNTARY = EnumSet.of(
+            Termination.Cause.EMPTY,
+            Termination.Cause.UNDERUTILIZED,
+            Termination.Cause.DRIFTED,
+            Termination.Cause.REBALANCED);
+
+    /** For one more node of a pool of this size to go, beside the others that are going. */
+    Optional<String> budget(NodePool pool, int size, Termination.Cause cause, List<Termination.Cause> others) {
+        long going = 1 + others.stream().filter(other -> other == cause).count();
+        long goingForAnyReason = 1 + others.stream().filter(VOLUNTARY::contains).count();
+        for (DisruptionBudget budget : pool.disruption().budgets()) {
+            boolean applies = budget.reasons().isEmpty()
+                    || budget.reasons().stream()
+                            .anyMatch(reason -> reason.name().equals(cause.name()));
+            if (!applies || (budget.window() != null && !budget.window().openAt(world.now()))) continue;
+            int allowed = budget.inPercent() ? (size * budget.nodes() + 99) / 100 : budget.nodes();
+            long counted = budget.reasons().isEmpty() ? goingForAnyReason : going;
+            if (counted > allowed)
+                return Optional.of("%d nodes of pool %s are going by choice, and its budget is %d"
+                        .formatted(counted, pool.name(), allowed));
+        }
+        return Optional.empty();
+    }
+
+    Optional<String> cost(List<Instance> instances) {
+        Double cap = world.connection().registration().maxHourlyCost();
+        double cost = instances.stream()
+                .mapToDouble(instance -> world.ec2().hourlyCost(instance.id()))
+                .sum();
+        return cap == null || cost <= cap + 1e-6
+                ? Optional.empty()
+                : Optional.of("the nodes cost %s an hour, over the cap of %s".formatted(cost, cap));
+    }
+
+    Optional<String> limit(NodePool pool, List<Instance> instances) {
+        List<Instance> counted = instances.stream()
+                .filter(instance -> instance.tag(Keys.POOL_TAG).equals(pool.name()))
+                .toList();
+        Resources used = Resources.sum(counted, instance -> world.ec2().capacity(instance.id()))
+                .with(Resources.NODES, counted.size());
+        return new TreeMap<>(pool.limits())
+                .entrySet().stream()
+                        .filter(limit -> used.get(limit.getKey()) > limit.getValue())
+                        .findFirst()
+                        .map(limit -> "pool %s has %s %s, over its limit of %s"
+                                .formatted(
+                                        pool.name(),
+                                        Quantity.format(limit.getKey(), used.get(limit.getKey())),
+                                        limit.getKey(),
+                                        Quantity.format(limit.getKey(), limit.getValue())));
+    }
+}
