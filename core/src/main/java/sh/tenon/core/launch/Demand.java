@@ -68,7 +68,7 @@ public record Demand(
         boolean scalingOut = !pending.isEmpty()
                 || snapshot.claims().stream().anyMatch(claim -> !claim.seats().isEmpty());
         if (!scalingOut && !replacing)
-            return new Demand(pending, List.of(), displaced(snapshot), List.of(), headroom(snapshot));
+            return new Demand(pending, List.of(), displaced(snapshot, pending), List.of(), headroom(snapshot));
 
         List<Pod> untried = unbound.stream()
                 .filter(pod -> !pod.unschedulable()
@@ -81,7 +81,7 @@ public record Demand(
         return new Demand(
                 pending,
                 untried,
-                displaced(snapshot),
+                displaced(snapshot, pending),
                 (arriving || replacing) && !cluster.partial() ? expected(snapshot) : List.of(),
                 headroom(snapshot));
     }
@@ -133,14 +133,24 @@ public record Demand(
                                 && victim.shape().priority() < pod.shape().priority());
     }
 
-    private static List<Pod> displaced(Snapshot snapshot) {
+    /** Whether the node's deadline is so close that even its protected pods need room elsewhere. */
+    static boolean endIsNear(Termination termination, Instant now) {
+        return termination.deadline() != null
+                && now.isAfter(termination.deadline().minus(LEAD_TIME));
+    }
+
+    private static List<Pod> displaced(Snapshot snapshot, List<Pod> pending) {
         var pods = new ArrayList<Pod>();
+        List<PodShape> waiting = snapshot.claims().stream().anyMatch(claim -> Lingering.is(claim, snapshot))
+                ? pending.stream().map(Pod::shape).distinct().toList()
+                : List.of();
         for (Claim claim : snapshot.claims()) {
             Termination termination = claim.termination();
             if (termination == null) continue;
-            boolean endIsNear = termination.deadline() != null
-                    && snapshot.now().isAfter(termination.deadline().minus(LEAD_TIME));
+            boolean endIsNear = endIsNear(termination, snapshot.now());
+            boolean lingering = Lingering.is(claim, snapshot);
             for (Pod pod : snapshot.podsOn(claim)) {
+                if (lingering && Lingering.inTheWay(pod, waiting, snapshot)) continue;
                 // A StatefulSet makes the successor only when its pod has gone, so that pod stands for it until then.
                 boolean returns = pod.owner() != null && (pod.movable() || pod.ownedBy(Owner.STATEFUL_SET));
                 if (returns && (endIsNear || !pod.doNotDisrupt(snapshot.now()))) pods.add(pod);

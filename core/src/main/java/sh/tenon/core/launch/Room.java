@@ -1,6 +1,5 @@
 package sh.tenon.core.launch;
 
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -12,14 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.scheduling.Host;
 import sh.tenon.core.state.Claim;
-import sh.tenon.core.state.Termination;
 
 /**
  * The room there is, with waiting pods in the seats that were bought for them.
@@ -28,7 +25,7 @@ import sh.tenon.core.state.Termination;
  * less tightly, and buy more for the rest. A seat bought for one replica can go to any sibling: real pods are seated
  * first and on the nodes that are furthest along, so those open full while the controller is still creating the rest.
  *
- * @param hosts with seated pods aboard; a node that is going is among them only if it lingers
+ * @param hosts with seated pods aboard; a node that is going is among them only if it is {@link Lingering}
  * @param seated by claim name
  * @param unseated the rest of the demand
  */
@@ -67,7 +64,7 @@ public record Room(List<Host> hosts, Map<String, List<Pod>> seated, List<Pod> un
                             .toList())
                     .build());
         }
-        hosts.addAll(lingering(snapshot, demand));
+        hosts.addAll(Lingering.hosts(snapshot, demand.displaced()));
         for (Node node : snapshot.cluster().nodes().values()) {
             if (snapshot.claimOf(node.instanceId()).isEmpty()) hosts.add(Hosts.of(node, snapshot.cluster()));
         }
@@ -87,27 +84,6 @@ public record Room(List<Host> hosts, Map<String, List<Pod>> seated, List<Pod> un
                 .filter(pod -> !Demand.isHeadroom(pod))
                 .map(Bench::seatFor)
                 .toList();
-    }
-
-    /**
-     * kube-scheduler counts a draining node's zone, and the pods left on it, for as long as the Node exists. Most are gone
-     * before a new node could start. One that is not may stay for good, and pods must be planned around it.
-     */
-    private static List<Host> lingering(Snapshot snapshot, Demand demand) {
-        Instant longAgo = snapshot.now().minus(Provisioning.BINDS_WITHIN);
-        Set<String> leaving = demand.displaced().stream().map(Pod::key).collect(Collectors.toSet());
-        var hosts = new ArrayList<Host>();
-        for (Claim claim : snapshot.claims()) {
-            Termination termination = claim.termination();
-            Node node = snapshot.nodeOf(claim).orElse(null);
-            if (termination == null || node == null || termination.startedAt().isAfter(longAgo)) continue;
-            Host host = Hosts.of(node, snapshot.cluster());
-            hosts.add(host.withOpen(false)
-                    .withPods(host.pods().stream()
-                            .filter(pod -> !leaving.contains(pod.key()))
-                            .toList()));
-        }
-        return hosts;
     }
 
     /** Pods keep the seats they have, by running on a node being replaced or by nomination; the rest go in order. */

@@ -9,10 +9,12 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.NodeTerm;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodTerm;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Selector;
 import sh.tenon.core.cluster.Spread;
+import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.state.Claim;
 import sh.tenon.lab.sim.Workload;
 import sh.tenon.lab.sim.World;
@@ -28,9 +30,7 @@ class BlockedDrainTest {
 
     @Test
     void podsThatSpreadGetANodeInItsZone() {
-        Workload api = Workload.deployment("api", 2, 100, 64);
-        world.kube()
-                .apply(api.shaped(shape -> shape.withSpreads(List.of(Spread.of(Keys.ZONE, 1, true, api.selector())))));
+        world.kube().apply(spread(2));
         world.settle();
         var thirdZone = Requirement.of(
                 Keys.ZONE,
@@ -53,6 +53,28 @@ class BlockedDrainTest {
     }
 
     @Test
+    void podsThatTheirBudgetKeepsThereCountInTheirOwnSpread() {
+        world.kube().apply(Worlds.onePerNode(spread(3)));
+        world.kube().maxUnavailable("api", 0);
+        world.settle();
+        Claim going = world.claims().get(0);
+        world.kube()
+                .editPool(
+                        "default",
+                        pool -> pool.withDisruption(pool.disruption().withBudgets(List.of(DisruptionBudget.percent(0))))
+                                .withRequirements(
+                                        List.of(Requirement.of(Keys.ZONE, Requirement.Operator.NOT_IN, going.zone()))));
+        world.kube().deleteNode(going.nodeName());
+        world.run(ofMinutes(5));
+
+        world.kube().scale("api", 5);
+        world.run(ofMinutes(5));
+
+        assertThat(Worlds.gone(world, going)).isFalse();
+        assertThat(world.kube().pods("api")).hasSize(5).allMatch(Pod::ready);
+    }
+
+    @Test
     void aPodThatIsLeftOnItKeepsItsRivalsOutOfTheZone() {
         Workload db = Workload.deployment("db", 1, 100, 64).annotated(Keys.DO_NOT_DISRUPT, "true");
         var apart = new PodTerm(Keys.ZONE, db.selector(), List.of("default"), Selector.NOTHING);
@@ -66,5 +88,10 @@ class BlockedDrainTest {
 
         assertThat(world.kube().pending()).isEmpty();
         assertThat(world.ec2().launched()).hasSize(2);
+    }
+
+    private static Workload spread(int replicas) {
+        Workload api = Workload.deployment("api", replicas, 100, 64);
+        return api.shaped(shape -> shape.withSpreads(List.of(Spread.of(Keys.ZONE, 1, true, api.selector()))));
     }
 }
