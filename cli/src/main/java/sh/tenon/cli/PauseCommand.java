@@ -1,6 +1,5 @@
 package sh.tenon.cli;
 
-import java.time.Duration;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import sh.tenon.core.explain.Overview;
@@ -30,9 +29,8 @@ final class PauseCommand extends Subcommand {
             target.registration();
             var switchboard = new Switchboard(target);
             switchboard.set("pause", "Paused", controls -> controls.withPaused(true));
-            // A pass that began earlier has not seen it. Once that has ended, the pause holds.
-            Overview overview = switchboard.betweenPasses(Duration.ofSeconds(10), () -> Overview.of(target.standing()));
-            if (output.json()) terminal().json(overview);
+            switchboard.awaitEarlierPass();
+            if (output.json()) terminal().json(Overview.of(target.standing()));
             else
                 terminal()
                         .out()

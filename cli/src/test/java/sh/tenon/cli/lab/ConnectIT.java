@@ -85,8 +85,7 @@ class ConnectIT {
         LabCluster cluster = lab.cluster();
         Operator.startWeb(lab, Operator.STILL_POOL);
         String old = lab.aws().instances().get(0).id();
-        cluster.recreateInEks();
-        coldStart(lab);
+        unseen(lab, cluster::recreateInEks);
         assertThat(tenon("connect").exits(0).err()).contains("Restoring the access entry");
         cluster.apply(Operator.STILL_POOL + Samples.deployment("web", 1, "500m", "512Mi"));
         cluster.awaitRunning("default", 1);
@@ -108,8 +107,7 @@ class ConnectIT {
         assertThat(lab.aws().instances()).extracting(LabInstance::id).hasSize(1).doesNotContain(old);
         assertThat(json("claims").path("claims")).hasSize(1);
 
-        cluster.deleteFromEks();
-        coldStart(lab);
+        unseen(lab, cluster::deleteFromEks);
         lab.tickUntil(
                 "the alarm", () -> json("status").path("attention").toString().contains("has been deleted"));
         assertThat(tenon("disconnect", "--drain").exits(1).err()).contains("--purge");
@@ -117,6 +115,27 @@ class ConnectIT {
         tenon("disconnect", "--purge", "--yes").exits(0);
         assertThat(lab.aws().instances()).isEmpty();
         assertNothingLeftInAws(lab);
+    }
+
+    @Test
+    void aSuccessorThatRunsKarpenterIsOnlyObserved(Lab lab) {
+        LabCluster cluster = lab.cluster();
+        cluster.apply(Samples.crd("NodeClaim", "karpenter.sh", "v1") + Operator.STILL_POOL);
+        tenon("connect", "--mode", "observe").exits(0);
+        tenon("adopt", "default").exits(0);
+        assertThat(json("status").path("adoptedPools")).hasSize(1);
+        tenon("resume", "--active").exits(0);
+        unseen(lab, cluster::recreateInEks);
+        cluster.apply(Samples.karpenter("default", 1));
+
+        assertThat(json("connect").path("mode").asString()).isEqualTo("observe");
+
+        cluster.apply(Operator.STILL_POOL + Samples.deployment("web", 1, "500m", "512Mi"));
+        lab.tickUntil(
+                "what Tenon would do",
+                () -> !json("audit", "--kind", "observed").path("records").isEmpty());
+        assertThat(json("status").path("adoptedPools")).isEmpty();
+        assertThat(lab.aws().requests("CreateFleet")).isEmpty();
     }
 
     @Test
@@ -154,7 +173,9 @@ class ConnectIT {
     }
 
     /** The functions remember what EKS said for a while, and a real cluster takes longer than that to replace. */
-    private static void coldStart(Lab lab) {
+    private static void unseen(Lab lab, Runnable change) {
+        lab.functions().pause(LabFunction.RECONCILER);
+        change.run();
         lab.functions().coldStart(LabFunction.RECONCILER);
     }
 

@@ -89,7 +89,10 @@ class UpgradeIT {
 
         cluster.apply(POOL + Samples.deployment("web", 1, "500m", "512Mi"));
         lab.tickUntil("the report", () -> tenon("status").out().contains("older than its code: run `tenon connect`"));
-        assertThat(lab.functions().log(LabFunction.RECONCILER)).contains("daemonsets", "run `tenon connect`");
+        Await.until(
+                "its log line",
+                () -> lab.functions().log(LabFunction.RECONCILER).contains("run `tenon connect`"));
+        assertThat(lab.functions().log(LabFunction.RECONCILER)).contains("daemonsets");
         assertThat(lab.aws().allInstances()).isEmpty();
 
         tenon("connect").exits(0);

@@ -28,6 +28,10 @@ public final class AccessEntries {
                 new Wanted(target.stack().output("RouterRoleArn"), "STANDARD", Rbac.ROUTER));
     }
 
+    boolean anyOfFunctions() {
+        return ofFunctions().stream().anyMatch(wanted -> find(wanted).isPresent());
+    }
+
     /** What is wrong with the entry, if anything. */
     public Optional<String> fault(Wanted wanted) {
         Optional<AccessEntry> entry = find(wanted);

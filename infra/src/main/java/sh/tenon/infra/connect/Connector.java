@@ -8,7 +8,10 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.Registration;
+import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
 import sh.tenon.infra.aws.Lookups;
 import software.amazon.awssdk.services.eks.model.AuthenticationMode;
 import tools.jackson.databind.JsonNode;
@@ -64,7 +67,16 @@ public final class Connector {
                             clusterStack.name(),
                             String.join(", ", new TreeSet<>(request.parameters().keySet()))));
         }
-        Map<String, String> parameters = parameters(request, registered.isPresent());
+        boolean successor = registered.isPresent() && isSuccessor();
+        Map<String, String> parameters = parameters(request, registered.isPresent(), successor);
+        String mode = parameters.get(MODE);
+        var switchboard = new Switchboard(target);
+        if (successor)
+            switchboard.set(
+                    "connect",
+                    "Forgot the pools that an earlier cluster of this name had adopted",
+                    controls -> controls.withAdoptedPools(List.of()));
+        if ("observe".equals(mode)) onlyObserve(switchboard);
 
         // The registration sets passes going, so what they need comes before it.
         installCrds();
@@ -79,12 +91,10 @@ public final class Connector {
             target.secrets().revoke(target.name());
         }
 
-        boolean modeGiven = request.parameters().containsKey(MODE);
-        boolean woken = new Switchboard(target)
-                .set(
-                        "connect",
-                        "Connected to stack " + target.stack().name(),
-                        controls -> (modeGiven ? controls.withMode(null) : controls).withDrainBy(null));
+        boolean woken = switchboard.set(
+                "connect",
+                "Connected to stack " + target.stack().name(),
+                controls -> ("active".equals(mode) ? controls.withMode(null) : controls).withDrainBy(null));
         if (!woken) target.wake();
         boolean observing =
                 target.state().controls().observing(target.registration().mode());
@@ -94,6 +104,20 @@ public final class Connector {
                 observing ? "observe" : "active",
                 outputs.getOrDefault("NodeRoleName", ""),
                 request.webhook());
+    }
+
+    /** Whether this is a new cluster under a registered name: it has no access entry, and no node of Tenon's. */
+    private boolean isSuccessor() {
+        String id = target.cloud().controlPlane().map(Cloud.ControlPlane::id).orElse("");
+        return !new AccessEntries(target).anyOfFunctions()
+                && target.state().all(Claim.class).stream()
+                        .noneMatch(claim -> claim.clusterId().equals(id));
+    }
+
+    /** A sandbox that cannot reach SSM goes by an old registration, so the table says it too. */
+    private void onlyObserve(Switchboard switchboard) {
+        switchboard.set("connect", "Set to observe", controls -> controls.withMode(Controls.Mode.OBSERVE));
+        switchboard.awaitEarlierPass();
     }
 
     private void requireAccessEntries() {
@@ -108,7 +132,7 @@ public final class Connector {
         }
     }
 
-    private Map<String, String> parameters(Request request, boolean registered) {
+    private Map<String, String> parameters(Request request, boolean registered, boolean successor) {
         var parameters = new TreeMap<>(request.parameters());
         parameters.put("ClusterName", target.name());
         parameters.put("TenonStack", target.stack().name());
@@ -116,12 +140,13 @@ public final class Connector {
                 .ifPresent(topic -> parameters.putIfAbsent("AlarmTopicArn", topic));
         if ("active".equals(parameters.get(MODE))) {
             Karpenter.requireStopped(target, "and both would buy nodes for the same pods");
-        } else if (!registered && !parameters.containsKey(MODE)) {
+        } else if ((successor || !registered) && !parameters.containsKey(MODE)) {
             Optional<String> karpenter =
                     Karpenter.running(target.api(), target.clock().instant());
             karpenter.ifPresent(evidence ->
                     progress.accept("Karpenter is running (%s), so Tenon starts in observe mode".formatted(evidence)));
-            parameters.put(MODE, karpenter.isPresent() ? "observe" : "active");
+            if (karpenter.isPresent()) parameters.put(MODE, "observe");
+            else if (!registered) parameters.put(MODE, "active");
         }
         return parameters;
     }

@@ -60,6 +60,11 @@ public final class Switchboard {
         return Ledger.ofItems(keys, target.store(), target.clock(), Switchboard::randomId);
     }
 
+    /** A pass that is under way has not seen what was just set. Once it has ended, that holds. */
+    public void awaitEarlierPass() {
+        betweenPasses(Duration.ofSeconds(10), () -> true);
+    }
+
     /** Runs the work while holding the cluster's lease, so that no pass is under way or starts within the term. */
     public <T> T betweenPasses(Duration term, Supplier<T> work) {
         String holder = randomId();

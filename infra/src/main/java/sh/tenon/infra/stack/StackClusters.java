@@ -58,7 +58,7 @@ public final class StackClusters implements Clusters, AutoCloseable {
         this.catalog = new StoredCatalog(aws, new DynamoCatalogStorage(aws, stack.table()), clock);
     }
 
-    /** Every pass reads its cluster's registration, so none buys a node after Tenon was told only to observe. */
+    /** Every pass reads its cluster's registration, since the mode and the cost cap are in it. */
     public static StackClusters forPasses(AwsClients aws, StackResources stack, InstantSource clock) {
         return forPasses(aws, stack, clock, objectsThatFit());
     }
