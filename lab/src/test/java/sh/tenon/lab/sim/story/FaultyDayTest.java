@@ -65,7 +65,7 @@ class FaultyDayTest {
     @Test
     void takingAnySafeguardAwayBreaksTheInvariantThatItKeeps() {
         Stream.of(Safeguard.values()).parallel().forEach(safeguard -> {
-            OptionalLong caught = LongStream.rangeClosed(1, 500)
+            OptionalLong caught = LongStream.concat(LongStream.of(safeguard.seed), LongStream.rangeClosed(1, 500))
                     .filter(seed -> safeguard.runWithout(seed).violations().stream()
                             .anyMatch(violation -> violation.invariant() == safeguard.keeps))
                     .findFirst();

@@ -25,7 +25,7 @@ import sh.tenon.lab.sim.World;
 
 /** Something that Tenon's safety rests on, and how to take it away from outside, by making a port break its contract. */
 enum Safeguard {
-    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM) {
+    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM, 4) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             var sent = new AtomicInteger();
@@ -45,7 +45,7 @@ enum Safeguard {
                                     .toList())));
         }
     },
-    CONDITIONAL_WRITES(Invariant.TERMINATIONS_JUSTIFIED) {
+    CONDITIONAL_WRITES(Invariant.TERMINATIONS_JUSTIFIED, 2) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Store.commit", (call, next) -> {
@@ -67,13 +67,13 @@ enum Safeguard {
             });
         }
     },
-    LEASE_FENCE(Invariant.LIMITS_HOLD) {
+    LEASE_FENCE(Invariant.LIMITS_HOLD, 17) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Store.commit", (call, next) -> next.proceed(call.withArg(2, null)));
         }
     },
-    AUDIT_IN_THE_TRANSACTION(Invariant.AUDITED) {
+    AUDIT_IN_THE_TRANSACTION(Invariant.AUDITED, 2) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Store.commit", (call, next) -> {
@@ -82,7 +82,7 @@ enum Safeguard {
             });
         }
     },
-    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED) {
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 40) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
@@ -97,7 +97,7 @@ enum Safeguard {
                             .toList());
         }
     },
-    NODE_PRECONDITIONS(Invariant.TAINTS_STAY_REMOVED) {
+    NODE_PRECONDITIONS(Invariant.TAINTS_STAY_REMOVED, 2) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Cluster.update", (call, next) -> {
@@ -113,7 +113,7 @@ enum Safeguard {
             });
         }
     },
-    EVICTION_API(Invariant.PODS_PROTECTED) {
+    EVICTION_API(Invariant.PODS_PROTECTED, 2) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Cluster.evict", (call, next) -> {
@@ -130,7 +130,7 @@ enum Safeguard {
             });
         }
     },
-    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED) {
+    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED, 58) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             var lost = new AtomicBoolean();
@@ -147,7 +147,7 @@ enum Safeguard {
             };
         }
     },
-    OWNERSHIP_TAGS(Invariant.NOTHING_FOREIGN_TOUCHED) {
+    OWNERSHIP_TAGS(Invariant.NOTHING_FOREIGN_TOUCHED, 1) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on(
@@ -157,7 +157,7 @@ enum Safeguard {
                             .toList());
         }
     },
-    SWEEP(Invariant.NOTHING_LEAKED) {
+    SWEEP(Invariant.NOTHING_LEAKED, 1) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on(
@@ -170,26 +170,26 @@ enum Safeguard {
                                     .toList());
         }
     },
-    TICK(Invariant.NOTHING_LEAKED) {
+    TICK(Invariant.NOTHING_LEAKED, 13) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on("Clusters.names", (call, next) -> List.of());
         }
     },
-    DISRUPTION_BUDGETS(Invariant.BUDGETS_HOLD) {
+    DISRUPTION_BUDGETS(Invariant.BUDGETS_HOLD, 5) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return editingPools(
                     pool -> pool.withDisruption(pool.disruption().withBudgets(List.of(DisruptionBudget.percent(100)))));
         }
     },
-    POOL_LIMITS(Invariant.LIMITS_HOLD) {
+    POOL_LIMITS(Invariant.LIMITS_HOLD, 1) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return editingPools(pool -> pool.withLimits(Map.of()));
         }
     },
-    COST_CAP(Invariant.LIMITS_HOLD) {
+    COST_CAP(Invariant.LIMITS_HOLD, 7) {
         @Override
         Calls.Interceptor absence(FaultyDay day) {
             return on(
@@ -207,8 +207,12 @@ enum Safeguard {
     /** The invariant that it is there to keep. Its absence may break others too. */
     final Invariant keeps;
 
-    Safeguard(Invariant keeps) {
+    /** One that is known to need the safeguard. It is tried first, to save the search. */
+    final long seed;
+
+    Safeguard(Invariant keeps, long seed) {
         this.keeps = keeps;
+        this.seed = seed;
     }
 
     abstract Calls.Interceptor absence(FaultyDay day);
