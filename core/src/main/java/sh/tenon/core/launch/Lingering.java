@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodShape;
 import sh.tenon.core.pass.Snapshot;
@@ -63,6 +64,8 @@ final class Lingering {
 
     private static boolean shuns(PodShape shape, PodShape other, Snapshot snapshot) {
         Map<String, String> namespace = snapshot.cluster().namespaceLabels().getOrDefault(other.namespace(), Map.of());
-        return shape.podAntiAffinity().stream().anyMatch(term -> term.matches(other, namespace));
+        // The node is closed anyway, so a term about single nodes keeps nobody from anywhere.
+        return shape.podAntiAffinity().stream()
+                .anyMatch(term -> !term.topologyKey().equals(Keys.HOSTNAME) && term.matches(other, namespace));
     }
 }

@@ -1,6 +1,7 @@
 package sh.tenon.lab.reconcile;
 
 import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static sh.tenon.core.catalog.CapacityType.ON_DEMAND;
 
@@ -88,6 +89,24 @@ class BlockedDrainTest {
 
         assertThat(world.kube().pending()).isEmpty();
         assertThat(world.ec2().launched()).hasSize(2);
+    }
+
+    @Test
+    void roomIsKeptForItsPodWhileASiblingOnlyWaitsForANodeOfItsOwn() {
+        Workload db = Workload.deployment("db", 1, 100, 64);
+        var apart = new PodTerm(Keys.HOSTNAME, db.selector(), List.of("default"), Selector.NOTHING);
+        world.kube().apply(db.shaped(shape -> shape.withPodAntiAffinity(List.of(apart))));
+        world.kube().minAvailable("db", 5);
+        world.settle();
+        world.kube().deleteNode(world.claims().get(0).nodeName());
+        world.run(ofMinutes(5));
+        assertThat(world.ec2().launched()).hasSize(2);
+
+        world.kube().scale("db", 3);
+        world.runUntil("a launch", ofMinutes(1), () -> world.ec2().launched().size() > 2);
+        world.run(ofSeconds(10));
+
+        assertThat(world.ec2().launched()).hasSize(4);
     }
 
     private static Workload spread(int replicas) {
