@@ -16,7 +16,7 @@ public final class Crds {
         return List.of(nodePool(), nodeClass());
     }
 
-    public static ObjectNode nodePool() {
+    static ObjectNode nodePool() {
         ObjectNode version = version(
                 "Which nodes may be launched for pending pods, and when they may go.",
                 PoolSchema.SPEC,
@@ -35,7 +35,7 @@ public final class Crds {
         return definition(PoolSchema.GROUP, Definitions.POOL, "nodepools", List.of(), version);
     }
 
-    public static ObjectNode nodeClass() {
+    static ObjectNode nodeClass() {
         ObjectNode version = version(
                 "How the nodes of a pool boot: image, network, disks and role.", ClassSchema.SPEC, ClassSchema.STATUS);
         column(version, "Ready", "string", READY);

@@ -27,12 +27,12 @@ public record Finding(Severity severity, String file, int line, String object, S
         return new Finding(Severity.ERROR, file, line, "", "", message);
     }
 
-    public static boolean anyError(List<Finding> findings) {
+    static boolean anyError(List<Finding> findings) {
         return findings.stream().anyMatch(Finding::isError);
     }
 
     /** By file and line, each once. */
-    public static List<Finding> inOrder(Collection<Finding> findings) {
+    static List<Finding> inOrder(Collection<Finding> findings) {
         return findings.stream()
                 .distinct()
                 .sorted(Comparator.comparing(Finding::file).thenComparingInt(Finding::line))

@@ -129,12 +129,6 @@ public final class Kubernetes {
         hint.run();
     }
 
-    public void deleteClass(String name) {
-        classes.remove(name);
-        classStatuses.remove(name);
-        hint.run();
-    }
-
     /** Edits a pool so that it can no longer be read. Applying it again mends it. */
     public void breakPool(String name, String reason) {
         rejected.add(new Definitions.Rejected(Definitions.POOL, name, pool(name).generation() + 1, reason));
@@ -287,10 +281,6 @@ public final class Kubernetes {
 
     public Optional<PoolStatus> poolStatus(String name) {
         return Optional.ofNullable(poolStatuses.get(name));
-    }
-
-    public Optional<ClassStatus> classStatus(String name) {
-        return Optional.ofNullable(classStatuses.get(name));
     }
 
     private void budget(Workload workload, IntUnaryOperator desiredHealthy) {

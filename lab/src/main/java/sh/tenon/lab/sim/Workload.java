@@ -104,10 +104,6 @@ public record Workload(
         return withShape(shape.withNodeSelector(plus(shape.nodeSelector(), nodeLabel, value)));
     }
 
-    public Workload requesting(String resource, long amount) {
-        return withShape(shape.withRequests(shape.requests().with(resource, amount)));
-    }
-
     public Workload annotated(String key, String value) {
         return withAnnotations(plus(annotations, key, value));
     }
