@@ -29,17 +29,25 @@ final class ResumeCommand extends Subcommand {
         try (Target target = options.open()) {
             boolean registeredActive = target.registration().mode() == Controls.Mode.ACTIVE;
             if (active) Karpenter.requireStopped(target, "and both would buy nodes for the same pods");
-            new Switchboard(target).set("resume", active ? "Resumed, in active mode" : "Resumed", controls -> {
-                Controls running = controls.withPaused(false).withDrainBy(null);
-                return active
-                        ? running.withMode(registeredActive ? null : Controls.Mode.ACTIVE)
-                                .withAdoptedPools(List.of())
-                        : running;
-            });
+            var switchboard = new Switchboard(target);
+            if (active) {
+                switchboard.grant(
+                        "resume",
+                        "Resumed, in active mode",
+                        controls -> running(controls)
+                                .withMode(registeredActive ? null : Controls.Mode.ACTIVE)
+                                .withAdoptedPools(List.of()));
+            } else {
+                switchboard.set("resume", "Resumed", ResumeCommand::running);
+            }
             Overview overview = Overview.of(target.standing());
             if (output.json()) terminal().json(overview);
             else terminal().out().printf("Cluster %s is running, in %s mode.%n", target.name(), overview.mode());
         }
         return DONE;
+    }
+
+    private static Controls running(Controls controls) {
+        return controls.withPaused(false).withDrainBy(null);
     }
 }

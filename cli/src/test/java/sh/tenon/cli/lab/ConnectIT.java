@@ -5,15 +5,20 @@ import static sh.tenon.cli.lab.Operator.json;
 import static sh.tenon.cli.lab.Operator.texts;
 import static sh.tenon.cli.lab.SharedLab.tenon;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.lab.local.Await;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.LabCluster;
 import sh.tenon.lab.local.LabFunction;
 import sh.tenon.lab.local.LabInstance;
+import software.amazon.awssdk.services.cloudformation.model.Parameter;
 
 @ExtendWith(SharedLab.class)
 class ConnectIT {
@@ -81,6 +86,30 @@ class ConnectIT {
     }
 
     @Test
+    void aClustersOwnAlarmTopicOutlastsTheStacks(Lab lab) throws IOException {
+        String template = Files.readString(SharedLab.HOME.resolve("template.yaml"));
+        String topic = "arn:aws:sns:us-east-1:123456789012:";
+        lab.aws()
+                .cloudFormation()
+                .updateStack(request -> request.stackName(lab.stackName())
+                        .templateBody(template)
+                        .parameters(Parameter.builder()
+                                .parameterKey("AlarmTopicArn")
+                                .parameterValue(topic + "all")
+                                .build())
+                        .capabilitiesWithStrings("CAPABILITY_NAMED_IAM"));
+        tenon("connect").exits(0);
+        assertThat(lab.aws().resources("tenon-cluster-lab").toString()).contains(topic + "all");
+
+        tenon("connect", "--alarm-topic", topic + "own").exits(0);
+        tenon("connect").exits(0);
+
+        assertThat(lab.aws().resources("tenon-cluster-lab").toString())
+                .contains(topic + "own")
+                .doesNotContain(topic + "all");
+    }
+
+    @Test
     void purgesWhatADeletedClusterLeftAndNothingOfItsSuccessors(Lab lab) {
         LabCluster cluster = lab.cluster();
         Operator.startWeb(lab, Operator.STILL_POOL);
@@ -117,14 +146,16 @@ class ConnectIT {
         assertNothingLeftInAws(lab);
     }
 
-    @Test
-    void aSuccessorThatRunsKarpenterIsOnlyObserved(Lab lab) {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aSuccessorThatRunsKarpenterIsOnlyObserved(boolean adopted, Lab lab) {
         LabCluster cluster = lab.cluster();
         cluster.apply(Samples.crd("NodeClaim", "karpenter.sh", "v1") + Operator.STILL_POOL);
-        tenon("connect", "--mode", "observe").exits(0);
-        tenon("adopt", "default").exits(0);
-        assertThat(json("status").path("adoptedPools")).hasSize(1);
-        tenon("resume", "--active").exits(0);
+        if (adopted) {
+            tenon("connect", "--mode", "observe").exits(0);
+            tenon("adopt", "default").exits(0);
+            assertThat(json("status").path("adoptedPools")).hasSize(1);
+        }
         unseen(lab, cluster::recreateInEks);
         cluster.apply(Samples.karpenter("default", 1));
 

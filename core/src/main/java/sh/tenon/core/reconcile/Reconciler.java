@@ -26,6 +26,8 @@ import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.port.Wakeups;
+import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Controls;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PassStatusBuilder;
 
@@ -110,6 +112,7 @@ public final class Reconciler {
         try {
             Optional<Cloud.ControlPlane> controlPlane = connection.cloud().controlPlane();
             if (controlPlane.isPresent()) {
+                dropEarlierGrants(ledger, controlPlane.get());
                 ClusterView view = new ClusterReader(connection.cluster(), controlPlane.get(), ledger.state())
                         .within(Patience.of(last, started, deadline), started);
                 Observation observed = Observation.of(view, connection, controlPlane.get(), ledger.state(), true);
@@ -149,6 +152,16 @@ public final class Reconciler {
                 .min(Comparator.naturalOrder())
                 .ifPresent(wanted -> wake(connection.registration().cluster(), wanted, last.wakeAt(), status));
         ledger.commit(new Change().put(status.build()));
+    }
+
+    private static void dropEarlierGrants(Ledger ledger, Cloud.ControlPlane controlPlane) {
+        Controls stored = ledger.state().controls();
+        Controls own = stored.in(controlPlane.id());
+        if (own.equals(stored)) return;
+        String summary = "Dropped the active mode or adopted pools of an earlier cluster of this name";
+        ledger.commit(new Change()
+                .put(own)
+                .audit(AuditRecord.about(List.of(), AuditRecord.Kind.WARNING, "new-cluster", summary)));
     }
 
     /** Sends nothing if an earlier wake-up is on its way, or each tick and hint would start a chain of its own. */

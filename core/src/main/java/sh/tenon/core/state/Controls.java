@@ -6,19 +6,22 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
 
 /**
- * What an operator has told Tenon to do with a cluster. Only the command writes it.
+ * What an operator has told Tenon to do with a cluster. A pass changes it only to drop what an earlier cluster was granted.
  *
  * @param mode null to follow the cluster's registration
  * @param adoptedPools pools that are served even in observe mode
  * @param drainBy set by {@code disconnect --drain}: launch nothing, and have every node gone by then
+ * @param grantedTo the id of the cluster that the active mode or the adopted pools were meant for
  */
 @Buildable
 public record Controls(
         @Nullable Mode mode,
         boolean paused,
         List<String> adoptedPools,
-        @Nullable Instant drainBy) implements Item, ControlsBuilder.With {
-    public static final Controls NONE = new Controls(null, false, List.of(), null);
+        @Nullable Instant drainBy,
+        @Nullable String grantedTo)
+        implements Item, ControlsBuilder.With {
+    public static final Controls NONE = new Controls(null, false, List.of(), null, null);
 
     public enum Mode {
         ACTIVE,
@@ -32,6 +35,17 @@ public record Controls(
 
     public boolean serves(Mode registered, String pool) {
         return !observing(registered) || adoptedPools.contains(pool);
+    }
+
+    /** A new cluster under an old name keeps what holds Tenon back, and loses what lets it act. */
+    public Controls in(String clusterId) {
+        if (grantedTo == null || grantedTo.equals(clusterId)) return this;
+        return new Controls(mode == Mode.ACTIVE ? null : mode, paused, List.of(), drainBy, null);
+    }
+
+    /** With its grants, if it has any, tied to this cluster. */
+    public Controls tiedTo(String clusterId) {
+        return withGrantedTo(mode == Mode.ACTIVE || !adoptedPools.isEmpty() ? clusterId : null);
     }
 
     @Override

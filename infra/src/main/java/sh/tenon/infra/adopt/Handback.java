@@ -57,7 +57,7 @@ public final class Handback {
         Set<String> otherPools = otherPools();
         switchboard.betweenPasses(Duration.ofSeconds(30), () -> {
             requireAtRest();
-            return switchboard.set(
+            return switchboard.grant(
                     "adopt",
                     "Handing pool %s to Karpenter".formatted(pool),
                     controls -> controls.observing(registration.mode())

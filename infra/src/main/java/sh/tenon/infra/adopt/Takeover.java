@@ -100,7 +100,7 @@ public final class Takeover {
         releaseClass(nodeClass);
 
         boolean woken = new Switchboard(target)
-                .set(
+                .grant(
                         "adopt",
                         "Took over pool %s, with %s".formatted(pool, Words.count(nodes.size(), "node")),
                         controls -> controls.serves(registration.mode(), pool)

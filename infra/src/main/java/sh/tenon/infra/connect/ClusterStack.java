@@ -59,14 +59,16 @@ final class ClusterStack {
         return found;
     }
 
-    /** Creates or updates it. Parameters that are not given keep their values. Returns its outputs. */
-    Map<String, String> deploy(Map<String, String> given) {
+    /** Creates or updates it, and returns its outputs. A parameter that is not given keeps its value, or if empty gets its default. */
+    Map<String, String> deploy(Map<String, String> given, Map<String, String> defaults) {
         Optional<Stack> held = find();
         if (held.isPresent() && NEVER_WORKED.contains(held.get().stackStatus())) {
             delete();
             held = Optional.empty();
         }
         var values = new TreeMap<String, String>(held.map(Stacks::parameters).orElse(Map.of()));
+        defaults.forEach(
+                (key, value) -> values.merge(key, value, (kept, fallback) -> kept.isEmpty() ? fallback : kept));
         values.putAll(given);
         List<Parameter> parameters = values.entrySet().stream()
                 .map(entry -> Parameter.builder()

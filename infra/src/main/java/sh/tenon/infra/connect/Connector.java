@@ -21,6 +21,7 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Connector {
     public static final String MODE = "Mode";
 
+    private static final String ALARM_TOPIC = "AlarmTopicArn";
     private static final Duration CRD_WAIT = Duration.ofSeconds(30);
 
     /**
@@ -61,27 +62,25 @@ public final class Connector {
         boolean deployedElsewhere =
                 registered.isPresent() && clusterStack.find().isEmpty();
         if (deployedElsewhere && !request.parameters().isEmpty()) {
-            throw new Declined("cluster %s was registered by a stack other than %s; set %s there"
+            throw new Declined("cluster %s was registered by a stack other than %s; set %s there%s"
                     .formatted(
                             target.name(),
                             clusterStack.name(),
-                            String.join(", ", new TreeSet<>(request.parameters().keySet()))));
+                            String.join(", ", new TreeSet<>(request.parameters().keySet())),
+                            "active".equals(request.parameters().get(MODE))
+                                    ? ", or leave observe mode with `tenon resume --active`"
+                                    : ""));
         }
         boolean successor = registered.isPresent() && isSuccessor();
         Map<String, String> parameters = parameters(request, registered.isPresent(), successor);
         String mode = parameters.get(MODE);
         var switchboard = new Switchboard(target);
-        if (successor)
-            switchboard.set(
-                    "connect",
-                    "Forgot the pools that an earlier cluster of this name had adopted",
-                    controls -> controls.withAdoptedPools(List.of()));
         if ("observe".equals(mode)) onlyObserve(switchboard);
 
         // The registration sets passes going, so what they need comes before it.
         installCrds();
         grantAccess(request.surge());
-        Map<String, String> outputs = deployedElsewhere ? Map.of() : clusterStack.deploy(parameters);
+        Map<String, String> outputs = deployedElsewhere ? Map.of() : clusterStack.deploy(parameters, defaults());
         new AccessEntries(target).restore(outputs, progress);
         if (request.webhook()) {
             progress.accept("Applying the webhook");
@@ -91,13 +90,15 @@ public final class Connector {
             target.secrets().revoke(target.name());
         }
 
-        boolean woken = switchboard.set(
+        boolean woken = switchboard.grant(
                 "connect",
                 "Connected to stack " + target.stack().name(),
-                controls -> ("active".equals(mode) ? controls.withMode(null) : controls).withDrainBy(null));
+                held -> ("active".equals(mode) ? held.withMode(null).withAdoptedPools(List.of()) : held)
+                        .withDrainBy(null));
         if (!woken) target.wake();
-        boolean observing =
-                target.state().controls().observing(target.registration().mode());
+        Controls controls = target.state().controls();
+        if (controls.paused()) progress.accept("The cluster is paused: pending pods get no node until `tenon resume`");
+        boolean observing = controls.observing(target.registration().mode());
         return new Connected(
                 target.stack().name(),
                 target.name(),
@@ -136,8 +137,6 @@ public final class Connector {
         var parameters = new TreeMap<>(request.parameters());
         parameters.put("ClusterName", target.name());
         parameters.put("TenonStack", target.stack().name());
-        Optional.ofNullable(target.stack().outputs().get("AlarmTopicArn"))
-                .ifPresent(topic -> parameters.putIfAbsent("AlarmTopicArn", topic));
         if ("active".equals(parameters.get(MODE))) {
             Karpenter.requireStopped(target, "and both would buy nodes for the same pods");
         } else if ((successor || !registered) && !parameters.containsKey(MODE)) {
@@ -149,6 +148,11 @@ public final class Connector {
             else if (!registered) parameters.put(MODE, "active");
         }
         return parameters;
+    }
+
+    private Map<String, String> defaults() {
+        String topic = target.stack().outputs().get(ALARM_TOPIC);
+        return topic == null ? Map.of() : Map.of(ALARM_TOPIC, topic);
     }
 
     private void installCrds() {

@@ -8,6 +8,7 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import sh.tenon.core.pass.Change;
 import sh.tenon.core.pass.Ledger;
+import sh.tenon.core.port.Cloud;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.AuditRecordBuilder;
@@ -45,6 +46,15 @@ public final class Switchboard {
             target.wake();
             return true;
         }
+    }
+
+    /** As {@link #set}, for an edit of the mode or the adopted pools, which is meant for the cluster that exists now. */
+    public boolean grant(String trigger, String summary, UnaryOperator<Controls> edit) {
+        String id = target.cloud()
+                .controlPlane()
+                .map(Cloud.ControlPlane::id)
+                .orElseThrow(() -> new Declined("EKS has no cluster named " + target.name()));
+        return set(trigger, summary, controls -> edit.apply(controls.in(id)).tiedTo(id));
     }
 
     /** A record of an operator's act, with who it was. */

@@ -10,12 +10,15 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.lab.sim.Defaults;
 import sh.tenon.lab.sim.Table;
@@ -172,6 +175,32 @@ class RepairTest {
 
         assertThat(world.ec2().running()).hasSize(5);
         assertThat(Worlds.alarms(world)).singleElement().asString().contains("5 instances", "--purge");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void servesNoPoolOfANewClusterOnTheWordGivenForAnEarlierOne(boolean adopted) {
+        String id = world.connection().cloud().controlPlane().orElseThrow().id();
+        Controls granted = adopted
+                ? Controls.NONE.withAdoptedPools(List.of("default"))
+                : Controls.NONE.withMode(Controls.Mode.ACTIVE);
+        world.editRegistration(registration -> registration.withMode(Controls.Mode.OBSERVE));
+        Worlds.control(world, granted.tiedTo(id));
+        world.kube().scale("web", 6);
+        world.settle();
+        assertThat(world.ec2().launched()).hasSize(6);
+
+        world.deleteCluster();
+        world.recreateCluster();
+        world.kube().apply(Defaults.nodeClass("default"));
+        world.kube().apply(Defaults.pool("default", ON_DEMAND));
+        world.kube().apply(Workload.deployment("api", 1, 500, 512));
+        world.run(ofMinutes(5));
+
+        assertThat(world.ec2().launched()).hasSize(6);
+        assertThat(world.audit(AuditRecord.Kind.WARNING))
+                .extracting(AuditRecord::trigger)
+                .containsOnlyOnce("new-cluster");
     }
 
     @Test

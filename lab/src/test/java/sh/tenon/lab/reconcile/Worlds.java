@@ -4,8 +4,10 @@ import java.time.Duration;
 import java.util.List;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.cluster.HostPort;
+import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Claim;
+import sh.tenon.core.state.Controls;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.lab.sim.Defaults;
 import sh.tenon.lab.sim.Workload;
@@ -36,6 +38,11 @@ final class Worlds {
         world.kube()
                 .editPool(
                         "default", pool -> pool.withDisruption(pool.disruption().withConsolidateAfter(null)));
+    }
+
+    /** For a cluster that has none stored yet. */
+    static void control(World world, Controls controls) {
+        world.connection().store().commit(List.of(new Store.Write(controls.key(), controls, 0)), List.of(), null);
     }
 
     static Workload onePerNode(Workload workload) {
