@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNullElse;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.PodDemand;
+import sh.tenon.core.provisioning.reservation.WorkloadPods;
 import sh.tenon.core.scheduling.model.SchedulingPlan;
 import sh.tenon.core.state.NodeClaim;
 
@@ -57,16 +57,18 @@ final class Batcher {
 
     /** Whether a rollout is replacing pods just now, and these pods are all of such rollouts. Their old pods are about to free room. */
     private static boolean rolloutMakesRoom(List<Pod> pods, SchedulingPlan plan, Snapshot snapshot) {
-        var rolling = new HashSet<String>();
-        snapshot.cluster().pods().stream()
-                .filter(pod -> pod.ownedBy(Owner.REPLICA_SET))
-                .collect(Collectors.groupingBy(Pod::workload))
-                .forEach((workload, replicas) -> {
-                    boolean moving = replicas.stream()
+        Predicate<String> rolling = workload -> {
+            List<Pod> replicas = WorkloadPods.of(workload, snapshot)
+                    .all()
+                    .filter(pod -> pod.ownedBy(Owner.REPLICA_SET))
+                    .toList();
+            return replicas.stream().map(Pod::owner).distinct().count() > 1
+                    && replicas.stream()
                             .anyMatch(pod -> plan.placements().containsKey(pod.key()) || changing(pod, snapshot.now()));
-                    if (moving && replicas.stream().map(Pod::owner).distinct().count() > 1) rolling.add(workload);
-                });
-        return !rolling.isEmpty() && pods.stream().map(Pod::workload).allMatch(rolling::contains);
+        };
+        return pods.isEmpty()
+                ? WorkloadPods.workloads(snapshot).stream().anyMatch(rolling)
+                : pods.stream().map(Pod::workload).distinct().allMatch(rolling);
     }
 
     /** Whether it is stopping, or has just been created or bound. */

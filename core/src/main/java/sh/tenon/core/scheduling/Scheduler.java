@@ -38,13 +38,19 @@ public final class Scheduler {
         return solve(problem, () -> false);
     }
 
+    /** The {@linkplain #cheapest cheapest plan}, unless {@link NodeSplitting} finds one with smaller nodes for little more. */
+    public static SchedulingPlan solve(SchedulingProblem problem, BooleanSupplier deadlinePassed) {
+        return NodeSplitting.of(
+                cheapest(problem, deadlinePassed), problem, smaller -> cheapest(smaller, deadlinePassed));
+    }
+
     /**
      * The cheapest plan that a bounded amount of work finds, with up to 2% more spent so that no workload has all of its
      * replicas on one new node. But for that, it never costs more than {@link #firstFit} unless it places more pods.
      *
      * @param deadlinePassed once it is true the search stops, and the best valid plan so far is returned
      */
-    public static SchedulingPlan solve(SchedulingProblem problem, BooleanSupplier deadlinePassed) {
+    public static SchedulingPlan cheapest(SchedulingProblem problem, BooleanSupplier deadlinePassed) {
         if (problem.pods().isEmpty()) return SchedulingPlan.EMPTY;
         var indexed = new IndexedProblem(problem);
         var searchBudget = new SearchBudget(deadlinePassed);

@@ -17,6 +17,9 @@ import sh.tenon.core.resource.Resources;
  * @param samples oldest first, and further apart the older they are. Each holds until the next
  */
 public record LoadHistory(String pool, List<Sample> samples) implements StoredItem {
+    /** The load from which a node's own overhead no longer matters. */
+    public static final double LARGE_NODE = 40;
+
     /** A smaller share of the load is neither stored nor counted as a change. */
     private static final double LEAST_CHANGE = 0.01;
 

@@ -78,7 +78,8 @@ class BuyingTest {
 
     @Test
     void dealsEachWorkloadsReplicasOverTheNodes() {
-        SchedulingPlan plan = Scheduler.solve(problem(both(pods(64, WEB), pods(64, spec("api", 1, 1)))));
+        SchedulingPlan plan =
+                Scheduler.cheapest(problem(both(pods(64, WEB), pods(64, spec("api", 1, 1)))), () -> false);
         assertThat(plan.nodes())
                 .hasSize(2)
                 .allSatisfy(node -> assertThat(node.pods())

@@ -61,7 +61,10 @@ final class PodWrites {
     /** False if the pod has gone, or has failed one of the patch's tests. */
     private boolean patchStatus(Pod pod, ArrayNode patch) {
         ApiResponse reply = api.patch(path(pod) + "/status", patch);
-        if (reply.notFound() || reply.conflict() || reply.code() == 422) return false;
+        // An admission policy's refusal has the same code as a failed test.
+        if (reply.notFound()
+                || reply.conflict()
+                || (reply.code() == 422 && !reply.message().contains("denied"))) return false;
         reply.orThrow();
         return true;
     }

@@ -142,6 +142,27 @@ class StuckTest {
     }
 
     @Test
+    void replacesAnEmptyStaticNodeAtTheNodeLimitBesideABlockedDrain() {
+        Case it = Case.plain();
+        it.cluster.editPool("default", pool -> pool.withReplicas(2).withLimits(Map.of(Resources.NODES, 2L)));
+        it.kube.apply(Workload.deployment("web", 1, 100, 128));
+        it.simulation.run(ofMinutes(3));
+        it.kube.minAvailable("web", 1);
+        it.kube.deleteNode(it.kube.pods().stream()
+                .filter(Pod::movable)
+                .findFirst()
+                .orElseThrow()
+                .nodeName());
+        it.simulation.run(ofMinutes(15));
+        Set<String> old = it.drift("default");
+        it.simulation.every(ofSeconds(1), () -> assertThat(it.instances()).hasSizeLessThanOrEqualTo(3));
+
+        it.simulation.run(ofMinutes(20));
+
+        assertThat(it.instances()).hasSize(3).filteredOn(old::contains).hasSize(1);
+    }
+
+    @Test
     void losesOneStaticNodeToAnImageThatNeverJoins() {
         Case it = Case.of("static-pool-drifts-at-its-node-limit");
         it.cluster.editPool("static-full", pool -> pool.withReplicas(3).withLimits(Map.of(Resources.NODES, 3L)));

@@ -4,12 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
+import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pool.DisruptionPolicy;
+import sh.tenon.core.scheduling.Scheduler;
+import sh.tenon.core.state.NodeClaim;
+import sh.tenon.infra.catalog.CatalogFile;
 import sh.tenon.lab.sim.TestSimulation;
 import sh.tenon.lab.sim.kubernetes.Workload;
+import sh.tenon.lab.workloads.BenchmarkWorkloads;
 
 /** What a workload and its bill see as its replicas rise and fall. */
 class ChangingLoadTest {
@@ -47,6 +52,24 @@ class ChangingLoadTest {
         fleet.rest();
         assertThat(fleet.causes()).containsExactly("empty", "empty");
         assertThat(fleet.simulation.evictions()).isEmpty();
+    }
+
+    @Test
+    void aScaleOutIsNotPutOnOneHugeNodeSoThatAShrinkEvictsLessThanHalfOfWhatIsLeft() {
+        Catalog catalog = CatalogFile.bundled();
+        BenchmarkWorkloads web = BenchmarkWorkloads.of(BenchmarkWorkloads.Kind.WEB, 300, 2);
+        DisruptionHarness fleet = ShrinkRuns.deploy(web, catalog, 2);
+        fleet.rest();
+
+        assertThat(fleet.kube.nodes())
+                .allMatch(node -> fleet.kube.podsOn(node.name()).size() < 150);
+        assertThat(fleet.simulation.claims().stream()
+                        .mapToDouble(NodeClaim::hourlyCost)
+                        .sum())
+                .isLessThan(1.015
+                        * Scheduler.cheapest(web.problem(catalog), () -> false).hourlyCost());
+        ShrinkRuns.Shrunk shrunk = ShrinkRuns.shrink(fleet, web, catalog);
+        assertThat(shrunk.evictions()).isLessThan(shrunk.pods() / 2);
     }
 
     @Test

@@ -71,7 +71,7 @@ final class ShrinkRuns {
                 fleet.simulation.claims().stream()
                         .mapToDouble(NodeClaim::hourlyCost)
                         .sum(),
-                Scheduler.solve(left.problem(catalog)).hourlyCost(),
+                Scheduler.cheapest(left.problem(catalog), () -> false).hourlyCost(),
                 left.apps().stream().mapToInt(App::replicas).sum(),
                 fleet.simulation.evictions().size() - evictions,
                 fleet.steps("started").size() - moves,

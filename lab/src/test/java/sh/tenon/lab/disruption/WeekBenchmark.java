@@ -61,7 +61,7 @@ class WeekBenchmark {
         BenchmarkWorkloads now = scenario.resized(app -> fleet.kube
                 .workload(BenchmarkWorkloads.NAMESPACE + "/" + app.name())
                 .replicas());
-        return Scheduler.solve(now.problem(CATALOG)).hourlyCost();
+        return Scheduler.cheapest(now.problem(CATALOG), () -> false).hourlyCost();
     }
 
     private static void replay(DisruptionHarness fleet, BenchmarkWorkloads scenario, Runnable eachStep) {

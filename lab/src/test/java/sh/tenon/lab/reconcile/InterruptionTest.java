@@ -89,6 +89,19 @@ class InterruptionTest {
     }
 
     @Test
+    void theRouterRecordsThatANodeIsDrainedWithoutWaitingForAPass() {
+        simulation.faults().fail("Store.acquire", PortFailure.Kind.UNREACHABLE);
+        simulation.ec2().interrupt(victim.instanceId());
+
+        simulation.run(ofSeconds(50));
+
+        assertThat(simulation.claims())
+                .filteredOn(NodeClaim::terminating)
+                .singleElement()
+                .matches(claim -> claim.termination().drainedAt() != null);
+    }
+
+    @Test
     void takesRepeatedAndLateNoticesAsOne() {
         simulation.ec2().interrupt(victim.instanceId());
         simulation.ec2().announce(InterruptionNotice.Kind.SPOT_INTERRUPTION, victim.instanceId());

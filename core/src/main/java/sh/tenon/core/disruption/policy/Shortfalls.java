@@ -19,6 +19,7 @@ import sh.tenon.core.pass.Effects;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.provisioning.reservation.WorkloadPods;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.PodRef;

@@ -41,6 +41,7 @@ public final class DeletionCosts {
      */
     public static Map<Pod, Integer> changes(Snapshot snapshot, int enough) {
         List<NodeClaim> order = ScaleInOrder.of(snapshot);
+        if (order.isEmpty()) return Map.of();
         var byNode = new HashMap<String, Integer>();
         int nodesOfOneCost = 1 + order.size() / HIGHEST;
         for (int i = 0; i < order.size(); i++) byNode.put(order.get(i).hostName(), HIGHEST - i / nodesOfOneCost);

@@ -377,6 +377,8 @@ public final class ReplacementPlanner {
 
     private static ReplacementPlan impossible(List<Unschedulable> refused) {
         Unschedulable first = refused.get(0);
+        if (first.pod().owner() == null && first.pod().nodeName() == null)
+            return new ReplacementPlan.Impossible("no other node can be launched: " + first.reason());
         return new ReplacementPlan.Impossible(
                 "there is no other room for %s: %s".formatted(first.pod().workload(), first.reason()));
     }

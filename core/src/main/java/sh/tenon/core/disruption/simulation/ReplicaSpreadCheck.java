@@ -11,8 +11,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.disruption.policy.Candidate;
-import sh.tenon.core.disruption.policy.WorkloadPods;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.WorkloadPods;
 import sh.tenon.core.scheduling.model.SpreadPreference;
 
 /**

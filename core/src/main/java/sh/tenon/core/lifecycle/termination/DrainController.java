@@ -124,13 +124,7 @@ public final class DrainController {
                 && now.isBefore(termination.startedAt().plus(ROUTER_LEAD))
                 && step.delete().isEmpty();
         if (routerLeads && !drained) return Optional.empty();
-        NodeClaim next = NodeDrainer.remembering(claim, pods);
-        changes.add(new StateChange()
-                .put(
-                        drained
-                                ? next.withTermination(
-                                        requireNonNull(next.termination()).withDrainedAt(now))
-                                : next));
+        changes.add(new StateChange().put(NodeDrainer.remembering(claim, pods, drained ? now : null)));
         return Optional.of(step.except(this::wouldReturn));
     }
 

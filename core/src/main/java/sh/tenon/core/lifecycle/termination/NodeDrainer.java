@@ -2,6 +2,7 @@ package sh.tenon.core.lifecycle.termination;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -44,8 +46,9 @@ public final class NodeDrainer {
         if (node == null) return false;
         if (!taint(cluster, node, termination)) return !TerminationDecisions.overdue(termination, clock.instant());
         List<Pod> pods = cluster.podsOn(node.name());
-        writer.commit(new StateChange().put(remembering(claim, pods)));
         DrainAction step = DrainAction.of(pods, termination, clock.instant());
+        writer.commit(
+                new StateChange().put(remembering(claim, pods, step.remaining().isEmpty() ? clock.instant() : null)));
         step.applyTo(cluster, node);
         return !step.remaining().isEmpty() && !TerminationDecisions.overdue(termination, clock.instant());
     }
@@ -93,15 +96,17 @@ public final class NodeDrainer {
         return termination.deadline() != null;
     }
 
-    /** The claim with these pods among those that its termination displaces. */
-    static NodeClaim remembering(NodeClaim claim, List<Pod> pods) {
+    /** The claim with these pods among those that its termination displaces, and with the time at which it was found drained. */
+    static NodeClaim remembering(NodeClaim claim, List<Pod> pods, @Nullable Instant drainedAt) {
         Termination termination = requireNonNull(claim.termination());
         Stream<PodRef> present =
                 pods.stream().filter(Pod::movable).map(PodRef::of).sorted(Comparator.comparing(PodRef::pod));
-        return claim.withTermination(termination.withDisplaced(Stream.concat(termination.displaced().stream(), present)
-                .distinct()
-                .limit(MAX_REMEMBERED)
-                .toList()));
+        return claim.withTermination(termination
+                .withDrainedAt(drainedAt)
+                .withDisplaced(Stream.concat(termination.displaced().stream(), present)
+                        .distinct()
+                        .limit(MAX_REMEMBERED)
+                        .toList()));
     }
 
     private static boolean taint(Cluster cluster, Node node, Termination termination) {

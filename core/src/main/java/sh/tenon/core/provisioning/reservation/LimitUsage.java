@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
@@ -70,7 +71,15 @@ public final class LimitUsage {
     private static List<NodeClaim> counted(List<NodeClaim> claims, Snapshot snapshot) {
         Set<String> replaced =
                 snapshot.derived(BeingReplaced.class, BeingReplaced::of).claims();
-        return claims.stream().filter(claim -> !replaced.contains(claim.name())).toList();
+        return claims.stream()
+                .filter(claim -> !replaced.contains(claim.name()) && !stalledInStaticPool(claim, snapshot))
+                .toList();
+    }
+
+    /** Such a node is not one of the pool's replicas, and may stay for good. The replicas must still be launched and replaced. */
+    private static boolean stalledInStaticPool(NodeClaim claim, Snapshot snapshot) {
+        return StalledDrains.is(claim, snapshot)
+                && snapshot.pool(claim.pool()).map(NodePool::replicas).isPresent();
     }
 
     private static double cost(List<NodeClaim> claims) {

@@ -28,8 +28,6 @@ public final class LoadForecast {
     private static final double MAX_SHARE = 0.08;
     /** A node should last for this much growth. */
     private static final Duration NODE_LASTS = Duration.ofMinutes(20);
-    /** In CPUs. From this size on, a node's own overhead no longer matters. */
-    private static final double LARGE_NODE = 40;
 
     private LoadForecast() {}
 
@@ -57,8 +55,8 @@ public final class LoadForecast {
 
     /** Pods like those that will arrive in half the time that a node takes to start: a sample of the pool's own. */
     static List<PodSchedulingSpec> arriving(NodePool pool, Snapshot snapshot) {
-        if (growthOver(Duration.ofHours(1), pool, snapshot) == 0) return List.of();
         double left = growthOver(startTime(pool, snapshot).dividedBy(2), pool, snapshot);
+        if (left == 0) return List.of();
         var specs = new ArrayList<PodSchedulingSpec>();
         for (Pod pod : running(pool, snapshot)
                 .filter(LoadForecast::needsOnlyRoom)
@@ -95,7 +93,7 @@ public final class LoadForecast {
         double growth = growthOver(NODE_LASTS, pool, snapshot);
         return growth == 0
                 ? 0
-                : Math.min(growth, LARGE_NODE)
+                : Math.min(growth, LoadHistory.LARGE_NODE)
                         / snapshot.state().load(pool.name()).latest();
     }
 

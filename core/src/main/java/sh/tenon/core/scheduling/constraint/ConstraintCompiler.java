@@ -75,7 +75,7 @@ public final class ConstraintCompiler {
         softTaints = Stream.concat(
                         indexed.supplies.stream().flatMap(supply -> supply.pool().template().taints().stream()),
                         indexed.hosts.stream().flatMap(host -> host.taints().stream()))
-                .anyMatch(taint -> taint.effect() == Taint.Effect.PREFER_NO_SCHEDULE && !taint.equals(Taint.SCALE_IN));
+                .anyMatch(taint -> taint.effect() == Taint.Effect.PREFER_NO_SCHEDULE);
         for (PodEquivalenceGroup group : indexed.groups) {
             unboundClaims(group.spec).forEach(claim -> claimUsers.merge(claim, group.pods.size(), Integer::sum));
         }

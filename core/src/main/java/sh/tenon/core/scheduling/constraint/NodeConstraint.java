@@ -22,7 +22,7 @@ public interface NodeConstraint extends Constraint {
         @Nullable
         public Taint untolerated(List<Taint> taints) {
             for (Taint taint : taints) {
-                if (((softly && !taint.equals(Taint.SCALE_IN)) || taint.effect() != Taint.Effect.PREFER_NO_SCHEDULE)
+                if ((softly || taint.effect() != Taint.Effect.PREFER_NO_SCHEDULE)
                         && tolerations.stream().noneMatch(toleration -> toleration.tolerates(taint))) {
                     return taint;
                 }

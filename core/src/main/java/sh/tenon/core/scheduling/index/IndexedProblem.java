@@ -17,6 +17,7 @@ import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pool.PreferencePolicy;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.NodePoolSupply;
@@ -69,7 +70,13 @@ public final class IndexedProblem {
         resources = resources(specs);
         handled.forEach(alike -> groups.add(new PodEquivalenceGroup(alike, resources, problem.storage())));
         groups.sort(LARGEST_FIRST);
+        // No pod is to get a new node because the one with room for it is next to go.
         hosts = problem.hosts().stream()
+                .map(host -> !host.taints().contains(Taint.SCALE_IN)
+                        ? host
+                        : host.withTaints(host.taints().stream()
+                                .filter(taint -> !taint.equals(Taint.SCALE_IN))
+                                .toList()))
                 .sorted(Comparator.comparing(StateNode::name))
                 .toList();
         supplies = problem.supplies().stream()

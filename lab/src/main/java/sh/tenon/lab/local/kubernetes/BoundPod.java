@@ -59,7 +59,7 @@ public record BoundPod(Pod pod) {
         return pod.getSpec().getReadinessGates().stream().allMatch(gate -> holds(gate.getConditionType()));
     }
 
-    public boolean hostNetwork() {
+    boolean hostNetwork() {
         return Boolean.TRUE.equals(pod.getSpec().getHostNetwork());
     }
 

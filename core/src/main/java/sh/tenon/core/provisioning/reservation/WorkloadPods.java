@@ -1,4 +1,4 @@
-package sh.tenon.core.disruption.policy;
+package sh.tenon.core.provisioning.reservation;
 
 import java.time.Instant;
 import java.util.Comparator;
@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Owner;
@@ -15,7 +16,6 @@ import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.pass.Snapshot;
-import sh.tenon.core.provisioning.reservation.StalledDrains;
 
 /**
  * The pods of one workload.
@@ -65,17 +65,25 @@ public record WorkloadPods(
                 stays.getOrDefault(true, List.of()), stays.getOrDefault(false, List.of()), index.wanted.get(workload));
     }
 
+    public static Set<String> workloads(Snapshot snapshot) {
+        return snapshot.derived(Index.class, Index::of).pods.keySet();
+    }
+
+    public Stream<Pod> all() {
+        return Stream.concat(staying.stream(), leaving.stream());
+    }
+
     /** Whether every replica that is wanted has a node. False if that number is not known. */
     public boolean allBound() {
         return wanted != null
                 && staying.stream().filter(pod -> pod.nodeName() != null).count() >= wanted;
     }
 
-    int ready() {
+    public int ready() {
         return (int) staying.stream().filter(Pod::ready).count();
     }
 
-    Instant newest() {
+    public Instant newest() {
         return staying.stream()
                 .map(Pod::createdAt)
                 .max(Comparator.naturalOrder())
@@ -83,7 +91,7 @@ public record WorkloadPods(
     }
 
     /** An earlier count, lowered if the workload has been scaled in since. */
-    int atMostWanted(int count) {
+    public int atMostWanted(int count) {
         return wanted == null ? count : Math.min(count, wanted);
     }
 }
