@@ -125,10 +125,16 @@ public final class TerminationController {
     private static boolean stillEmpty(ReconcileContext pass, Snapshot snapshot, NodeClaim claim) {
         Node node = snapshot.nodeOf(claim).orElse(null);
         if (node == null || TerminationDecisions.overdue(completion(claim), snapshot.now())) return true;
-        return (node.hasTaint(Taint.DISRUPTED) || NodeDrainer.hasDeadline(completion(claim)))
-                && DrainAction.of(pass.cluster().podsOn(node.name()), completion(claim), pass.now())
-                        .remaining()
-                        .isEmpty();
+        if (!node.hasTaint(Taint.DISRUPTED) && !NodeDrainer.hasDeadline(completion(claim))) return false;
+        // Hundreds of nodes may be warned at once, and EC2 takes them whatever a second list would show.
+        boolean warned = completion(claim).cause() == Termination.Cause.SPOT_INTERRUPTION
+                && snapshot.cluster().knows(node.name());
+        return DrainAction.of(
+                        warned ? snapshot.podsOn(claim) : pass.cluster().podsOn(node.name()),
+                        completion(claim),
+                        pass.now())
+                .remaining()
+                .isEmpty();
     }
 
     private static void finish(ReconcileContext pass, Snapshot snapshot, List<NodeClaim> claims) {
