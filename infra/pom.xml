@@ -160,6 +160,11 @@
       <artifactId>jackson-dataformat-toml</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.cel</groupId>
+      <artifactId>cel</artifactId>
+      <version>0.15.0</version>
+    </dependency>
+    <dependency>
       <groupId>org.snakeyaml</groupId>
       <artifactId>snakeyaml-engine</artifactId>
       <version>3.0.1</version>

@@ -20,6 +20,11 @@ public final class Keys {
     public static final String DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
     public static final String UNREGISTERED_TAINT = "karpenter.sh/unregistered";
     public static final String DISRUPTED_TAINT = "karpenter.sh/disrupted";
+    public static final String DO_NOT_REPAIR = "karpenter.sh/do-not-repair";
+
+    /** A label and a tag that Tenon never sets: Karpenter terminates an instance that has it and no NodeClaim. */
+    public static final String KARPENTER_NODE_CLASS = "karpenter.k8s.aws/ec2nodeclass";
+
     public static final String INSTANCE_FAMILY = "karpenter.k8s.aws/instance-family";
     public static final String RESERVATION_ID = "karpenter.k8s.aws/capacity-reservation-id";
     public static final String RESERVATION_TYPE = "karpenter.k8s.aws/capacity-reservation-type";

@@ -56,7 +56,9 @@ public record AdmissionReview(String uid, boolean hint) {
                         && (!update
                                 || differ(before, after, NODE_FIELDS)
                                 || !ready(before).equals(ready(after)));
-            case "NodePool", "EC2NodeClass" -> !update || differ(before, after, DEFINITION_FIELDS);
+            case "NodeClaim" -> operation.equals("DELETE") && isTenons(before);
+            case "NodePool", "EC2NodeClass", "NodeOverlay", "CapacityBuffer" ->
+                !update || differ(before, after, DEFINITION_FIELDS);
             default -> false;
         };
     }

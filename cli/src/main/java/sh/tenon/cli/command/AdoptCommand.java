@@ -34,6 +34,11 @@ public final class AdoptCommand extends Subcommand {
             description = "Hand the pool and all its nodes to Karpenter, and only observe it from now on.")
     boolean undo;
 
+    @Option(
+            names = "--accept-changes",
+            description = "Go on although some of Karpenter's settings have no equivalent in Tenon.")
+    boolean acceptChanges;
+
     @Mixin
     final ClusterOptions options = new ClusterOptions();
 
@@ -49,7 +54,7 @@ public final class AdoptCommand extends Subcommand {
         try (ClusterSession session = options.open()) {
             List<String> nodes = undo
                     ? new ReturnToKarpenter(session, pool, terminal()::note).run()
-                    : new AdoptFromKarpenter(session, pool, terminal()::note).run();
+                    : new AdoptFromKarpenter(session, pool, terminal()::note).run(acceptChanges);
             if (output.json()) terminal().json(new Result(pool, undo ? "karpenter" : "tenon", nodes));
             else
                 terminal()

@@ -107,6 +107,16 @@ public final class StatusCommand extends Subcommand {
                             waiting.row(entry.workload(), entry.pods(), controller.age(entry.since()), entry.reason()));
             waiting.print(terminal());
         }
+        if (!overview.drifted().isEmpty()) {
+            terminal().out().println();
+            var drifted = new TextTable("DRIFTED IN", "NODES", "HELD BY").alignRight("NODES");
+            overview.drifted()
+                    .forEach(entry -> drifted.row(
+                            entry.pool(),
+                            entry.nodes(),
+                            entry.heldBy().isEmpty() ? "nothing; being replaced" : entry.heldBy()));
+            drifted.print(terminal());
+        }
         ExplainCommand.print(
                 terminal(), overview.attention().stream().limit(MAX_CAUSES).toList());
         if (overview.attention().size() > MAX_CAUSES)

@@ -25,6 +25,7 @@ import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.KarpenterResources;
@@ -90,10 +91,13 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
                                 .noneMatch(nodeClass -> nodeClass.name().equals(rejected.name())))
                 .toList();
         return new KarpenterResources(
-                replaced(live.pools(), files.pools(), NodePool::name),
-                replaced(live.classes(), files.classes(), NodeClass::name),
-                stillRejected,
-                live.foreignPools());
+                        replaced(live.pools(), files.pools(), NodePool::name),
+                        replaced(live.classes(), files.classes(), NodeClass::name),
+                        stillRejected,
+                        live.foreignPools())
+                .withBuffers(
+                        replaced(live.buffers(), files.buffers(), buffer -> buffer.namespace() + "/" + buffer.name()))
+                .pricedBy(replaced(live.overlays(), files.overlays(), NodeOverlay::name));
     }
 
     private record Applied(List<Pod> pods, List<LeftOut> leftOut) {}

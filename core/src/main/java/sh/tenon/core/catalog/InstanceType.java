@@ -28,6 +28,7 @@ public record InstanceType(
         String hypervisor,
         boolean metal,
         boolean nestedVirtualization,
+        boolean nitroEnclaves,
         Network network,
         Disks disks,
         @Nullable Gpus gpus,

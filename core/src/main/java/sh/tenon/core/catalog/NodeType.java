@@ -15,6 +15,7 @@ import sh.tenon.core.resource.Resources;
  * @param imageId the AMI it would boot; made up offline, and empty where the user's own launch template decides
  * @param specialised metal or accelerated: used only for pods that nothing else can hold
  * @param offerings in the class's zones
+ * @param computedReservations what the kubelet's expressions give for this type, by a field such as {@code kubeReserved.cpu}
  */
 @Buildable
 public record NodeType(
@@ -27,7 +28,8 @@ public record NodeType(
         double diskHourlyPrice,
         String imageId,
         boolean specialised,
-        List<Offering> offerings)
+        List<Offering> offerings,
+        Map<String, String> computedReservations)
         implements NodeTypeBuilder.With {
 
     public String family() {

@@ -6,6 +6,7 @@ import java.util.stream.Stream;
 import sh.tenon.core.disruption.method.Drift;
 import sh.tenon.core.disruption.method.Expiration;
 import sh.tenon.core.disruption.method.Rebalance;
+import sh.tenon.core.disruption.method.Repair;
 import sh.tenon.core.disruption.method.ReplacementMethod;
 import sh.tenon.core.disruption.method.consolidation.Consolidation;
 import sh.tenon.core.disruption.policy.Candidate;
@@ -18,7 +19,8 @@ import sh.tenon.core.state.Termination;
 /** Every {@link DisruptionMethod}. A new one is added here. */
 final class DisruptionMethods {
     /** Most urgent first. Consolidation comes after all of them. */
-    static final List<ReplacementMethod> REPLACING = List.of(new Rebalance(), new Expiration(), new Drift());
+    static final List<ReplacementMethod> REPLACING =
+            List.of(new Repair(), new Rebalance(), new Expiration(), new Drift());
 
     /** Cancels a move that a later version of Tenon stored before it was rolled back. */
     private record Unknown(Termination.Cause cause) implements DisruptionMethod {

@@ -36,6 +36,7 @@ public record Overview(
         List<Pool> pools,
         int waitingPods,
         List<Waiting> waiting,
+        List<PassStatus.Drifted> drifted,
         PassStatus.@Nullable Comparison comparison,
         List<Cause> attention) {
     public record LastPass(String id, Instant at, boolean succeeded) {}
@@ -76,6 +77,7 @@ public record Overview(
                 status.waiting().stream()
                         .map(entry -> new Waiting(entry.workload(), entry.count(), entry.reason(), entry.since()))
                         .toList(),
+                status.drifted(),
                 controller.observing() ? status.comparison() : null,
                 attention(controller));
     }

@@ -87,7 +87,7 @@ final class Allocatable {
                 .minus(eviction);
     }
 
-    private static long pods(NodeClass spec, InstanceType type) {
+    static long pods(NodeClass spec, InstanceType type) {
         Integer maxPods = spec.kubelet().maxPods();
         long pods = maxPods != null ? maxPods : spec.family().windows() ? WINDOWS_PODS : podsByInterfaces(spec, type);
         long perCore = requireNonNullElse(spec.kubelet().podsPerCore(), 0);

@@ -63,6 +63,7 @@ public final class DriftHashes {
                         .map(DriftHashes::spell)
                         .sorted()
                         .toList()));
+        digests.put("kubeletExpressions", digest(kubelet.expressions()));
         digests.put("instanceStorePolicy", digest(spec.raid0()));
         digests.put(
                 "metadataOptions",

@@ -58,10 +58,15 @@ public record NodeClass(
             @Nullable Boolean associatePublicIPAddress,
             @NoDrift @Nullable Integer ipPrefixCount,
             boolean detailedMonitoring,
-            @Nullable String context)
+            @Nullable String context,
+            @Nullable EnclaveOptions enclaveOptions)
             implements NodeClassPlainFieldsBuilder.With {
         public static final PlainFields UNSET =
                 NodeClassPlainFieldsBuilder.builder().build();
+
+        public boolean enclaves() {
+            return enclaveOptions != null && enclaveOptions.enabled();
+        }
 
         /** The names of the fields that do not have their defaults. */
         Stream<String> set() {
@@ -82,6 +87,8 @@ public record NodeClass(
             boolean httpEndpoint, boolean httpProtocolIpv6, int hopLimit, boolean tokensRequired) {
         public static final MetadataOptions DEFAULT = new MetadataOptions(true, false, 1, true);
     }
+
+    public record EnclaveOptions(boolean enabled) {}
 
     public record NetworkInterface(int networkCardIndex, int deviceIndex, boolean efaOnly) {}
 

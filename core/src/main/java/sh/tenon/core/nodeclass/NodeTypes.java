@@ -51,8 +51,10 @@ public record NodeTypes(
             Map<String, String> labels = labels(type, catalog.region());
             Optional<ResolvedClass.Image> image = imageFor(labels);
             List<Offering> offerings = offerings(type);
-            Resources capacity = Allocatable.capacity(spec, type);
-            Resources allocatable = Allocatable.of(spec, type, capacity);
+            ComputedKubelet computed = ComputedKubelet.of(spec, type).orElse(null);
+            if (computed == null) continue;
+            Resources capacity = Allocatable.capacity(computed.spec(), type);
+            Resources allocatable = Allocatable.of(computed.spec(), type, capacity);
             if (image.isEmpty() || offerings.isEmpty() || !roomy(allocatable)) continue;
             types.add(new NodeType(
                     type.name(),
@@ -64,7 +66,8 @@ public record NodeTypes(
                     diskPrice,
                     image.get().id(),
                     type.metal() || type.gpus() != null || type.accelerators() != null,
-                    offerings));
+                    offerings,
+                    computed.reservations()));
         }
         return List.copyOf(types);
     }
@@ -74,7 +77,11 @@ public record NodeTypes(
         if (mismatch(type).isPresent()) return mismatch(type);
         if (imageFor(labels(type, region)).isEmpty()) return Optional.of("none of the class's AMIs is for it");
         if (offerings(type).isEmpty()) return Optional.of("it is not sold in the class's zones");
-        return roomy(Allocatable.of(spec, type, Allocatable.capacity(spec, type)))
+        NodeClass computed =
+                ComputedKubelet.of(spec, type).map(ComputedKubelet::spec).orElse(null);
+        if (computed == null)
+            return Optional.of("an expression of the kubelet's fails for it, or gives a negative number");
+        return roomy(Allocatable.of(computed, type, Allocatable.capacity(computed, type)))
                 ? Optional.empty()
                 : Optional.of("the kubelet's reservations and pod limit leave no room on it");
     }
@@ -90,6 +97,7 @@ public record NodeTypes(
         if (Boolean.TRUE.equals(spec.nestedVirtualization()) && !type.nestedVirtualization()) {
             return Optional.of("it has no nested virtualization");
         }
+        if (spec.plain().enclaves() && !type.nitroEnclaves()) return Optional.of("it does not support Nitro Enclaves");
         if (spec.connectionTracking() != null && !type.hypervisor().equals("nitro")) {
             return Optional.of("connectionTracking needs a Nitro type");
         }

@@ -20,7 +20,8 @@ public record DisruptionBudget(
     public enum Reason {
         EMPTY,
         DRIFTED,
-        UNDERUTILIZED
+        UNDERUTILIZED,
+        UNHEALTHY
     }
 
     public static DisruptionBudget percent(int percent) {

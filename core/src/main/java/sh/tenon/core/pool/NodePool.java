@@ -2,6 +2,7 @@ package sh.tenon.core.pool;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
 import sh.tenon.core.cluster.Requirement;
@@ -12,6 +13,7 @@ import sh.tenon.core.cluster.Requirement;
  * @param limits in the units of {@link Resources}, and {@code nodes}; a key that is absent is unlimited, and 0 is a limit
  * @param replicas set for a static pool, which holds that many nodes and gets none for pending pods
  * @param rebalances whether a rebalance recommendation replaces the node
+ * @param terminatesFirst the reasons for which a node goes before its replacement is launched, where the pool has no room for both
  * @param ignoredFields fields that were set and have no effect, in words, for the status
  */
 @Buildable
@@ -29,6 +31,9 @@ public record NodePool(
         PriceAdjustments priceTerms,
         List<Headroom> headroom,
         boolean rebalances,
+        boolean repairs,
+        boolean consolidatesSpotToSpot,
+        Set<DisruptionBudget.Reason> terminatesFirst,
         PreferencePolicy preferencePolicy,
         List<String> ignoredFields)
         implements NodePoolBuilder.With {
@@ -41,6 +46,8 @@ public record NodePool(
                 .disruption(DisruptionPolicy.DEFAULT)
                 .priceTerms(PriceAdjustments.LIST)
                 .rebalances(true)
+                .repairs(true)
+                .consolidatesSpotToSpot(true)
                 .preferencePolicy(PreferencePolicy.LIMITED);
     }
 

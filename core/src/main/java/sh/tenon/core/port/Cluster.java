@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -15,6 +16,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.pool.NodePool;
 
 /** A Kubernetes API server. Every read reflects all that was stored before the call began. */
 public interface Cluster {
@@ -116,6 +118,26 @@ public interface Cluster {
 
     /** Writes the statuses that differ from what is there. A condition that has not changed keeps its time. */
     void report(List<PoolStatus> pools, List<ClassStatus> classes);
+
+    /** As {@link #report}, for overlays and buffers. */
+    void reportOthers(List<ObjectStatus> statuses);
+
+    /** Puts Karpenter's hash annotations on these pools and classes, where they differ. Does nothing if Tenon may not. */
+    void annotateHashes(List<NodePool> pools, Map<String, String> classHashes);
+
+    /** Empty if their CRD is missing, or Tenon is not allowed to list them. */
+    Optional<List<NodeClaimObject>> nodeClaims();
+
+    /** The CRD of NodeClaims. Empty if there is none. */
+    Optional<Crd> nodeClaimCrd();
+
+    /**
+     * Makes, corrects and deletes NodeClaim objects, where they differ from what {@link #nodeClaims} has just read. The object of a claim that is terminating is deleted, and
+     * stays until it is named as gone.
+     *
+     * @return false if time ran out first
+     */
+    boolean writeNodeClaims(List<NodeClaimStatus> wanted, List<String> gone, BooleanSupplier outOfTime);
 
     /** Records events as best it can, and never fails. The same event again within a few minutes is dropped. */
     void record(List<ClusterEvent> events);

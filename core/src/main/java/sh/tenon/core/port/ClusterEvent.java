@@ -4,7 +4,7 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pool.NodePool;
 
-/** A Kubernetes event on a pod, a node or a pool. The namespace is empty for the last two. */
+/** A Kubernetes event on a pod, a node, a NodeClaim or a pool. Only a pod has a namespace. */
 public record ClusterEvent(
         String kind, String namespace, String name, String uid, boolean warning, String reason, String message) {
     public static ClusterEvent on(Pod pod, boolean warning, String reason, String message) {
@@ -13,6 +13,10 @@ public record ClusterEvent(
 
     public static ClusterEvent on(Node node, boolean warning, String reason, String message) {
         return new ClusterEvent("Node", "", node.name(), node.uid(), warning, reason, message);
+    }
+
+    public static ClusterEvent on(NodeClaimObject claim, boolean warning, String reason, String message) {
+        return new ClusterEvent(KarpenterResources.CLAIM, "", claim.name(), claim.uid(), warning, reason, message);
     }
 
     public static ClusterEvent on(NodePool pool, boolean warning, String reason, String message) {

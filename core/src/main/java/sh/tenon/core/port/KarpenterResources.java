@@ -2,19 +2,46 @@ package sh.tenon.core.port;
 
 import java.util.List;
 import java.util.Optional;
+import sh.tenon.core.Buildable;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.CapacityBuffer;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 
 /**
- * The pools and classes in a cluster.
+ * The pools, classes, overlays and buffers in a cluster.
  *
  * @param rejected those that cannot be used as written. They still exist: their nodes are left alone.
  * @param foreignPools the names of pools of another class group, such as EKS Auto Mode's
  */
+@Buildable
 public record KarpenterResources(
-        List<NodePool> pools, List<NodeClass> classes, List<Rejected> rejected, List<String> foreignPools) {
+        List<NodePool> pools,
+        List<NodeClass> classes,
+        List<Rejected> rejected,
+        List<String> foreignPools,
+        List<NodeOverlay> overlays,
+        List<CapacityBuffer> buffers)
+        implements KarpenterResourcesBuilder.With {
     public static final String POOL = "NodePool";
     public static final String CLASS = "EC2NodeClass";
+    public static final String CLAIM = "NodeClaim";
+    public static final String OVERLAY = "NodeOverlay";
+    public static final String BUFFER = "CapacityBuffer";
+
+    public KarpenterResources(
+            List<NodePool> pools, List<NodeClass> classes, List<Rejected> rejected, List<String> foreignPools) {
+        this(pools, classes, rejected, foreignPools, List.of(), List.of());
+    }
+
+    /** With these overlays in place of its own, and each pool priced by them. */
+    public KarpenterResources pricedBy(List<NodeOverlay> all) {
+        return withOverlays(all)
+                .withPools(pools.stream()
+                        .map(pool ->
+                                pool.withPriceTerms(pool.priceTerms().withOverlays(NodeOverlay.rulesFor(pool, all))))
+                        .toList());
+    }
 
     /** The kind is {@link #POOL} or {@link #CLASS}. */
     public record Rejected(String kind, String name, long generation, String reason) {}

@@ -11,6 +11,7 @@ import java.util.function.Predicate;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.provisioning.reservation.PodDemand;
 import sh.tenon.core.provisioning.reservation.WorkloadPods;
 import sh.tenon.core.scheduling.model.SchedulingPlan;
@@ -43,8 +44,7 @@ final class Batcher {
         if (plan.nodes().isEmpty() || interrupted(snapshot)) return Optional.empty();
         boolean mayWait = arrivals.isEmpty()
                 ? pods.isEmpty()
-                        && plan.nodes().stream()
-                                .allMatch(node -> node.pool().headroom().isEmpty())
+                        && plan.nodes().stream().noneMatch(node -> HeadroomPods.askedFor(node.pool(), snapshot))
                 : Duration.between(arrivals.get(0), now).abs().compareTo(MAX_WAIT) < 0;
         if (mayWait && rolloutMakesRoom(pods, plan, snapshot)) return Optional.of(now.plusSeconds(1));
         if (pods.size() < 2 || arrivals.isEmpty()) return Optional.empty();

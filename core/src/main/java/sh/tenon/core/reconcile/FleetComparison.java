@@ -20,7 +20,7 @@ import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.provisioning.ProvisioningPlanner;
-import sh.tenon.core.provisioning.reservation.PodDemand;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.Scheduler;
 import sh.tenon.core.scheduling.model.LaunchOption;
@@ -98,8 +98,10 @@ final class FleetComparison {
                 .filter(replaced)
                 .flatMap(name -> snapshot.cluster().podsOn(name).stream())
                 .filter(Pod::movable);
-        Stream<Pod> headroom =
-                snapshot.pools().stream().flatMap(pool -> PodDemand.headroom(pool, snapshot.now()).stream());
+        Stream<Pod> headroom = Stream.concat(
+                snapshot.pools().stream().flatMap(pool -> HeadroomPods.of(pool, snapshot.now()).stream()),
+                snapshot.cluster().definitions().buffers().stream()
+                        .flatMap(buffer -> HeadroomPods.of(buffer).stream()));
         SchedulingProblem now = ProvisioningPlanner.problem(snapshot);
         List<StateNode> staying = now.hosts().stream()
                 .filter(host -> !replaced.test(host.name()))

@@ -72,20 +72,28 @@ final class ReconcileSteps {
         step("terminating", () -> TerminationController.run(pass));
         step("sweeping", tasks::sweepIfDue);
         if (whole && known && judged && servesAny())
-            step("looking for moves", () -> DisruptionController.run(pass).ifPresent(kept -> kept.storeIn(status)));
+            step(
+                    "looking for moves",
+                    () -> DisruptionController.run(pass).ifPresent(kept -> {
+                        kept.events(pass.snapshot()).forEach(pass::event);
+                        kept.storeIn(status);
+                    }));
         if (whole && servesAny()) step("steering scale-ins", () -> ScaleInController.run(pass));
         if (whole && pass.snapshot().observing())
             step("observing", () -> refused = ObserveMode.run(pass, tasks, status, refused));
         step("cleaning up", tasks::cleanUpIfDue);
         Snapshot snapshot = pass.snapshot();
+        var drifted = new DriftedNodes(snapshot, status.kept());
         StatusReporter.fill(
                 pass,
                 snapshot,
+                drifted,
                 Stream.concat(refused.stream(), UnboundPodDiagnosis.awaitingVolumes(snapshot).stream())
                         .toList(),
                 status,
                 report);
         if (servesAny()) step("writing statuses", () -> ResourceStatuses.write(pass, snapshot));
+        if (whole && servesAny()) step("writing NodeClaims", () -> NodeClaimObjects.run(pass, drifted));
         if (!pass.events().isEmpty()) pass.cluster().record(pass.events());
         status.allowance(pass.allowance()).taskTimes(tasks.done());
         // Some alarms are found only by a sweep, so all stand until the next one.

@@ -6,19 +6,23 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Stream;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClassStatus;
+import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PoolHealth;
 
-/** The status of pools and classes, with Karpenter's condition types and two of Tenon's own. */
+/** The status of pools, classes and overlays, with Karpenter's condition types and two of Tenon's own. */
 final class ResourceStatuses {
     private static final String VALID = "ValidationSucceeded";
     private static final String CLASS_READY = "NodeClassReady";
@@ -37,6 +41,8 @@ final class ResourceStatuses {
         for (NodePool pool : snapshot.pools()) {
             if (!snapshot.serves(pool.name())) continue;
             servedClasses.add(pool.template().nodeClass());
+            snapshot.classFault(pool)
+                    .ifPresent(fault -> pass.event(ClusterEvent.on(pool, true, "NodeClassNotReady", fault)));
             // A look-up that failed once says nothing new about the pool.
             if (!snapshot.unresolved().containsKey(pool.template().nodeClass())) pools.add(of(pool, snapshot));
         }
@@ -64,7 +70,25 @@ final class ResourceStatuses {
                 classes.add(new ClassStatus(rejected.name(), rejected.generation(), null, conditions));
             }
         }
+        var others = new ArrayList<ObjectStatus>();
+        if (!snapshot.observing())
+            snapshot.cluster().definitions().overlays().forEach(overlay -> others.add(of(overlay, now)));
+        others.addAll(BufferStatuses.of(snapshot));
+        if (!others.isEmpty()) pass.cluster().reportOthers(others);
         pass.cluster().report(pools, classes);
+    }
+
+    private static ObjectStatus of(NodeOverlay overlay, Instant now) {
+        Condition valid = overlay.error().isEmpty()
+                ? Condition.holds(VALID, now)
+                : Condition.fails(VALID, "RuntimeValidation", overlay.error(), now);
+        return new ObjectStatus(
+                KarpenterResources.OVERLAY,
+                "",
+                overlay.name(),
+                overlay.generation(),
+                withReady(List.of(valid), List.of(applied(overlay.ignoredFields(), now)), now),
+                Map.of());
     }
 
     private static PoolStatus of(NodePool pool, Snapshot snapshot) {
@@ -87,7 +111,7 @@ final class ResourceStatuses {
                 pool.name(), pool.generation(), classGeneration, Resources.sum(claims, NodeClaim::charge), conditions);
     }
 
-    private static List<Condition> withReady(List<Condition> needed, List<Condition> informing, Instant now) {
+    static List<Condition> withReady(List<Condition> needed, List<Condition> informing, Instant now) {
         Condition ready = needed.stream()
                 .filter(condition -> !condition.isTrue())
                 .findFirst()

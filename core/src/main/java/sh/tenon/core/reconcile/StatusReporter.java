@@ -27,6 +27,7 @@ import sh.tenon.core.state.PoolHealth;
 /** What a pass tells operators: the stored status, the report's figures, and events on pods that get no node. */
 final class StatusReporter {
     private static final int MAX_WAITING = 50;
+    private static final int MAX_DRIFTED = 200;
     private static final int PODS_NAMED = 5;
     private static final int MAX_REASON = 1000;
 
@@ -35,10 +36,24 @@ final class StatusReporter {
     static void fill(
             ReconcileContext pass,
             Snapshot snapshot,
+            DriftedNodes drifted,
             List<Unschedulable> refused,
             PassStatusBuilder status,
             PassReportBuilder report) {
         status.pools(pools(snapshot));
+        status.drifted(snapshot.claims().stream()
+                .filter(claim -> drifted.drift(claim).isPresent())
+                .collect(Collectors.groupingBy(
+                        claim -> Map.entry(claim.pool(), drifted.holding(claim).orElse("")), Collectors.counting()))
+                .entrySet()
+                .stream()
+                .map(group -> new PassStatus.Drifted(
+                        group.getKey().getKey(),
+                        group.getValue().intValue(),
+                        group.getKey().getValue()))
+                .sorted(Comparator.comparing(PassStatus.Drifted::pool).thenComparing(PassStatus.Drifted::heldBy))
+                .limit(MAX_DRIFTED)
+                .toList());
         // A partial view plans for only some pods, so what the last whole one said of the waiting stands.
         boolean partial = snapshot.cluster().partial();
         if (!partial) explain(pass, snapshot, refused, status);
@@ -72,7 +87,7 @@ final class StatusReporter {
                 .filter(entry -> !meantForOthers(entry.pod(), snapshot))
                 .toList();
         if (!snapshot.observing())
-            ours.forEach(entry -> pass.event(ClusterEvent.on(entry.pod(), true, "NoNode", entry.reason())));
+            ours.forEach(entry -> pass.event(ClusterEvent.on(entry.pod(), true, "FailedScheduling", entry.reason())));
         // A pod that still runs on a node that is going has not begun to wait.
         List<Unschedulable> pending =
                 refused.stream().filter(entry -> entry.pod().nodeName() == null).toList();

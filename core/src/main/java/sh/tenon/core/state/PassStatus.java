@@ -36,6 +36,7 @@ public record PassStatus(
         List<PoolSummary> pools,
         List<Waiting> waiting,
         int waitingPods,
+        List<Drifted> drifted,
         Map<String, List<String>> kept,
         Map<String, String> remedies,
         Map<String, Instant> taskTimes,
@@ -52,6 +53,9 @@ public record PassStatus(
     /** One pool; {@code fault} is why it is not ready, if it is not. */
     public record PoolSummary(
             String name, @Nullable String fault, Map<String, Long> limits, Resources used, double hourlyCost) {}
+
+    /** Drifted nodes of one pool that stay for one reason. With none, they are being replaced or are next. */
+    public record Drifted(String pool, int nodes, String heldBy) {}
 
     /** Pods of one workload that get no node for one reason; {@code pods} holds the first few keys. */
     public record Waiting(

@@ -73,7 +73,7 @@ class DisruptionPlanningTest {
     @Test
     void aHalfIdleNodeIsReplacedByACheaperOne() {
         cluster.node("a", "c.16", pods("web", 3));
-        assertThat(consolidate().move()).satisfies(move -> {
+        assertThat((Command.StartMove) consolidate().move()).satisfies(move -> {
             assertThat(move.cause()).isEqualTo(Termination.Cause.UNDERUTILIZED);
             assertThat(move.plan().sources()).map(Candidate::name).containsExactly("a");
             assertThat(move.plan().hourlyCost()).isBetween(0.12, 0.17);
@@ -154,7 +154,7 @@ class DisruptionPlanningTest {
     void aNodeThatLacksItsPoolsNewLabelIsReplaced() {
         cluster.node("a", "c.4", pods("web", 4))
                 .pool(pool -> pool.withTemplate(pool.template().withLabels(Map.of("team", "shop"))));
-        assertThat(replace(new Drift()).move().cause()).isEqualTo(Termination.Cause.DRIFTED);
+        assertThat(((Command.StartMove) replace(new Drift()).move()).cause()).isEqualTo(Termination.Cause.DRIFTED);
         cluster.budgets(NONE);
         assertThat(replace(new Drift()).move()).isNull();
         assertThat(blocker("a").kind()).isEqualTo(Blocker.Kind.DISRUPTION_BUDGET);
@@ -166,7 +166,7 @@ class DisruptionPlanningTest {
                 .node("young", "c.4", pods("db", 4))
                 .node("old", "c.4", pods("web", 4))
                 .claim("old", claim -> claim.withCreatedAt(NOW.minus(Duration.ofDays(31))));
-        assertThat(replace(new Expiration()).move().plan().sources())
+        assertThat(((Command.StartMove) replace(new Expiration()).move()).plan().sources())
                 .map(Candidate::name)
                 .containsExactly("old");
     }

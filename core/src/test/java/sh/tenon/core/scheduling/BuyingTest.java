@@ -219,12 +219,12 @@ class BuyingTest {
 
     @Test
     void packsForWhatTheUserPays() {
-        NodePool discounted = pool("default").withPriceTerms(new PriceAdjustments(Map.of("m", 50.0), 0));
+        NodePool discounted = pool("default").withPriceTerms(PriceAdjustments.of(Map.of("m", 50.0), 0));
         SchedulingPlan plan = Scheduler.solve(problem(pods(2, WEB), discounted));
         assertThat(firstTypes(plan)).containsExactly("m.2");
         assertThat(plan.hourlyCost()).isCloseTo(0.051, within(1e-9));
 
-        NodePool licensed = pool("default").withPriceTerms(new PriceAdjustments(Map.of(), 2));
+        NodePool licensed = pool("default").withPriceTerms(PriceAdjustments.of(Map.of(), 2));
         assertThat(firstTypes(Scheduler.solve(problem(pods(18, WEB), licensed))))
                 .containsExactly("c.64");
     }

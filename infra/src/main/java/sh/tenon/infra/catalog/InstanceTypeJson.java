@@ -74,6 +74,7 @@ final class InstanceTypeJson {
                 .hypervisor(text("/Hypervisor"))
                 .metal(flag("/BareMetal"))
                 .nestedVirtualization(texts("/ProcessorInfo/SupportedFeatures").contains("nested-virtualization"))
+                .nitroEnclaves(nitroEnclaves(architectures.contains("arm64")))
                 .network(network(name))
                 .disks(disks())
                 .gpus(gpus())
@@ -90,6 +91,15 @@ final class InstanceTypeJson {
             if (entry.path("SpotPrices").has(zone)) spot.put(zone, price("/SpotPrices/" + zone));
         }
         return type.withSpotPrices(spot);
+    }
+
+    /** The bundled catalog does not say. AWS's rule is a virtual Nitro type that is not burstable, with a core to spare for the enclave. */
+    private boolean nitroEnclaves(boolean graviton) {
+        if (!absent("/NitroEnclavesSupport"))
+            return text("/NitroEnclavesSupport").equals("supported");
+        return text("/Hypervisor").equals("nitro")
+                && !flag("/BurstablePerformanceSupported")
+                && positive("/VCpuInfo/DefaultVCpus") >= (graviton ? 2 : 4);
     }
 
     private InstanceType.Network network(String name) {

@@ -95,7 +95,7 @@ public record LaunchTemplateSpec(
         NodeType type = choice.type();
         Offering.Reservation reservation = choice.offering().reservation();
         return new LaunchTemplateSpec(
-                userData,
+                userData.forType(type),
                 boot,
                 ownerTags,
                 nodeClass.securityGroups().stream()
@@ -162,6 +162,7 @@ public record LaunchTemplateSpec(
         if (!volumes.isEmpty())
             data.blockDeviceMappings(
                     volumes.stream().map(LaunchTemplateSpec::mapping).toList());
+        if (spec.plain().enclaves()) data.enclaveOptions(options -> options.enabled(true));
         Boolean nested = spec.nestedVirtualization();
         if (nested != null) data.cpuOptions(cpu -> cpu.nestedVirtualization(switched(nested)));
         if (placementGroupId != null || !tenancy.equals("default")) {

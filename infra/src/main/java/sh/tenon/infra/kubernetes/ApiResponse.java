@@ -81,6 +81,10 @@ public record ApiResponse(String call, int code, byte[] body) {
                 kind(code, message), "Kubernetes %s: %d %s%s".formatted(call, code, message, fix), cause);
     }
 
+    static boolean isNotFound(PortFailure failure) {
+        return String.valueOf(failure.getMessage()).matches("(?s)Kubernetes GET \\S+: 404 .*");
+    }
+
     PortFailure unreadable(@Nullable Throwable cause) {
         return new PortFailure(
                 PortFailure.Kind.UNREACHABLE,

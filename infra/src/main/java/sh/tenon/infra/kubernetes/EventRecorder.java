@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import sh.tenon.core.Digest;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.KarpenterResources;
@@ -81,7 +82,12 @@ final class EventRecorder {
         json.putObject("metadata").put("name", "tenon." + slot).put("namespace", namespace(event));
         json.putObject("source").put("component", "tenon");
         json.putObject("involvedObject")
-                .put("apiVersion", event.kind().equals(KarpenterResources.POOL) ? "karpenter.sh/v1" : "v1")
+                .put(
+                        "apiVersion",
+                        Set.of(KarpenterResources.POOL, KarpenterResources.CLAIM)
+                                        .contains(event.kind())
+                                ? "karpenter.sh/v1"
+                                : "v1")
                 .put("kind", event.kind())
                 .put("namespace", event.namespace())
                 .put("name", event.name())

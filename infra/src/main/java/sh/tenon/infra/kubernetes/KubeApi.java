@@ -100,6 +100,16 @@ public final class KubeApi implements AutoCloseable {
         }
     }
 
+    /** As {@link #ifAllowed}, and empty too if the server does not know the kind. */
+    static <T> Optional<List<T>> ifServed(ListWatchCache<T> kind) {
+        try {
+            return ifAllowed(kind::read);
+        } catch (PortFailure e) {
+            if (ApiResponse.isNotFound(e)) return Optional.empty();
+            throw e;
+        }
+    }
+
     public ApiResponse get(String path) {
         return send("GET", path, PLAIN, null);
     }

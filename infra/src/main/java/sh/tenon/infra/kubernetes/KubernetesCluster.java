@@ -15,8 +15,8 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -25,16 +25,18 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.port.NodeClaimObject;
+import sh.tenon.core.port.NodeClaimStatus;
+import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
-import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.Parallel;
-import sh.tenon.infra.manifest.karpenter.KarpenterResourceReader;
 import sh.tenon.infra.manifest.objects.Admission;
 import sh.tenon.infra.manifest.objects.ClusterObjects;
 import sh.tenon.infra.manifest.objects.PodReader;
@@ -53,8 +55,8 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     private final PodWrites podWrites;
     private final EventRecorder events;
     private final List<ListWatchCache<?>> mirrors = new ArrayList<>();
-    private final ListWatchCache<JsonNode> pools;
-    private final ListWatchCache<JsonNode> classes;
+    private final CustomResources resources;
+    private final NodeClaimWrites nodeClaims;
     private final ListWatchCache<Node> nodes;
     private final ListWatchCache<Pod> pods;
     private final PodTemplateCache<DaemonSet> daemonSets;
@@ -71,18 +73,14 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
 
     private PodReader reader = new PodReader();
     private int readerUses;
-    private volatile @Nullable Listed listed;
-
-    /** Pools and classes as the server last gave them, statuses included. */
-    private record Listed(List<JsonNode> pools, List<JsonNode> classes) {}
 
     public KubernetesCluster(KubeApi api, InstantSource clock) {
         this.api = api;
         this.clock = clock;
         podWrites = new PodWrites(api);
         events = new EventRecorder(api, clock);
-        pools = mirror(ApiPaths.POOLS, json -> json);
-        classes = mirror(ApiPaths.CLASSES, json -> json);
+        resources = new CustomResources(api, path -> mirror(path, json -> json), this::admission);
+        nodeClaims = new NodeClaimWrites(api, mirror(ApiPaths.CLAIMS, json -> json));
         nodes = mirror(ApiPaths.NODES, ClusterObjects::node);
         pods = mirror(KubeApi.with(ApiPaths.PODS, "fieldSelector", UNFINISHED), this::pod);
         daemonSets = new PodTemplateCache<>(api, "/apis/apps/v1/daemonsets", PodReader::daemonSet);
@@ -127,8 +125,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
 
     @Override
     public KarpenterResources definitions() {
-        Listed now = list();
-        return KarpenterResourceReader.read(now.pools(), now.classes());
+        return resources.read();
     }
 
     @Override
@@ -292,25 +289,34 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
         podWrites.delete(pods, gracePeriod);
     }
 
-    /** Compares with what {@link #definitions} has just read, so a pass that changes no status makes no call here. */
     @Override
-    public void report(List<PoolStatus> poolStatuses, List<ClassStatus> classStatuses) {
-        Listed held = listed;
-        Listed now = held == null ? list() : held;
-        listed = null;
-        var patches = new ArrayList<Map.Entry<String, ObjectNode>>();
-        for (PoolStatus pool : poolStatuses) {
-            StatusPatch.of(pool, status(now.pools(), pool.name()))
-                    .ifPresent(patch -> patches.add(Map.entry(ApiPaths.POOLS + "/" + pool.name(), patch)));
-        }
-        for (ClassStatus nodeClass : classStatuses) {
-            StatusPatch.of(nodeClass, status(now.classes(), nodeClass.name()))
-                    .ifPresent(patch -> patches.add(Map.entry(ApiPaths.CLASSES + "/" + nodeClass.name(), patch)));
-        }
-        Parallel.each(patches, patch -> {
-            ApiResponse reply = api.merge(patch.getKey() + "/status", patch.getValue());
-            if (!reply.notFound()) reply.orThrow();
-        });
+    public void report(List<PoolStatus> pools, List<ClassStatus> classes) {
+        resources.report(pools, classes);
+    }
+
+    @Override
+    public void reportOthers(List<ObjectStatus> statuses) {
+        resources.reportOthers(statuses);
+    }
+
+    @Override
+    public void annotateHashes(List<NodePool> pools, Map<String, String> classHashes) {
+        resources.annotateHashes(pools, classHashes);
+    }
+
+    @Override
+    public Optional<List<NodeClaimObject>> nodeClaims() {
+        return nodeClaims.read();
+    }
+
+    @Override
+    public Optional<Crd> nodeClaimCrd() {
+        return api.find(ApiPaths.CLAIM_CRD).map(ClusterObjects::crd);
+    }
+
+    @Override
+    public boolean writeNodeClaims(List<NodeClaimStatus> wanted, List<String> gone, BooleanSupplier outOfTime) {
+        return nodeClaims.write(wanted, gone, outOfTime);
     }
 
     @Override
@@ -321,29 +327,6 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     @Override
     public void close() {
         api.close();
-    }
-
-    private Listed list() {
-        try {
-            var now = new Listed(pools.read(), classes.read());
-            listed = now;
-            return now;
-        } catch (PortFailure e) {
-            if (e.kind() != PortFailure.Kind.REFUSED) throw e;
-            throw new PortFailure(
-                    e.kind(),
-                    e.getMessage()
-                            + ". If the v1 CRDs are missing, their pools and classes went with them: run `tenon connect` to install the CRDs, and then apply the pools and classes again. The nodes stay meanwhile",
-                    e);
-        }
-    }
-
-    private static JsonNode status(List<JsonNode> objects, String name) {
-        return objects.stream()
-                .filter(object -> object.at("/metadata/name").asString("").equals(name))
-                .map(object -> object.path("status"))
-                .findFirst()
-                .orElseGet(KubeApi::object);
     }
 
     private synchronized Pod pod(JsonNode json) {

@@ -90,8 +90,9 @@ final class PodWrites {
             eviction.set("deleteOptions", onlyIfUid(pod.uid()));
             ApiResponse reply = api.create(path(pod) + "/eviction", eviction);
             if (reply.ok() || gone(reply)) return;
-            // A spent budget is a 429, and a pod under two budgets a 500.
-            if (reply.kind() == PortFailure.Kind.DENIED || reply.code() > 500) throw reply.failure();
+            // A spent budget is a 429, as throttling is, and a pod under two budgets a 500.
+            boolean throttled = reply.code() == 429 && reply.message().contains("Too many requests");
+            if (throttled || reply.kind() == PortFailure.Kind.DENIED || reply.code() > 500) throw reply.failure();
             refusals.put(pod.key(), reply.message());
         });
         return new TreeMap<>(refusals);

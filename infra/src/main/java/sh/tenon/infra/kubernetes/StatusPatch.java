@@ -14,6 +14,7 @@ import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.ClassStatus;
+import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
 import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.resource.Resources;
@@ -22,7 +23,7 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A pool's or a class's status in the fields that Karpenter writes, and no others, so that it passes Karpenter's CRDs as
+ * An object's status in the fields that Karpenter writes, and no others, so that it passes Karpenter's CRDs as
  * well as Tenon's and tools that read it need not know the difference.
  */
 final class StatusPatch {
@@ -70,7 +71,18 @@ final class StatusPatch {
                 : Optional.of(KubeApi.object().set("status", status));
     }
 
-    private static boolean says(JsonNode held, ObjectNode status) {
+    /** Empty if the status says this already. */
+    static Optional<ObjectNode> of(ObjectStatus other, JsonNode held) {
+        ObjectNode status = KubeApi.JSON.valueToTree(other.fields());
+        status.set("conditions", conditions(other.conditions(), other.generation(), held));
+        held.propertyNames().stream().filter(name -> !status.has(name)).forEach(status::putNull);
+        return says(held, status)
+                ? Optional.empty()
+                : Optional.of(KubeApi.object().set("status", status));
+    }
+
+    /** Whether each of these fields has that value already. Null stands for absence. */
+    static boolean says(JsonNode held, ObjectNode status) {
         // Through text, so that a number compares equal whatever its width.
         return KubeApi.JSON.readTree(status.toString()).properties().stream()
                 .allMatch(field -> field.getValue().isNull()
@@ -78,7 +90,7 @@ final class StatusPatch {
                         : field.getValue().equals(held.get(field.getKey())));
     }
 
-    private static ArrayNode conditions(List<Condition> conditions, long generation, JsonNode held) {
+    static ArrayNode conditions(List<Condition> conditions, long generation, JsonNode held) {
         ArrayNode list = KubeApi.JSON.createArrayNode();
         for (Condition condition : conditions) {
             String since = held.path("conditions")

@@ -50,7 +50,7 @@ record Bootstrap(
         labels.keySet()
                 .removeIf(key -> RESERVED.matcher(key).matches()
                         && !OPEN_TO_KUBELETS.matcher(key).matches());
-        labels.remove("karpenter.k8s.aws/ec2nodeclass");
+        labels.remove(Keys.KARPENTER_NODE_CLASS);
         labels.put(Keys.NODE_CLASS, NodeTypes.classLabel(spec.name()));
         labels.put(Keys.DO_NOT_SYNC_TAINTS, "true");
         var taints = new TreeSet<>(Comparator.comparing(Taint::key).thenComparing(Taint::effect));

@@ -12,7 +12,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** User data for Bottlerocket: the class's TOML, with Tenon's {@code settings.kubernetes} keys laid over it. */
 final class Bottlerocket {
-    /** Bottlerocket does not boot with a key that it does not know. Karpenter passes on these and no others. */
+    /** Bottlerocket does not boot with a key that it does not know. Keys that would give every node one name or address are left out too. */
     private static final Set<String> KUBERNETES_KEYS = Set.of("""
             allowed-unsafe-sysctls api-server cloud-provider cluster-certificate cluster-dns-ip cluster-domain cluster-name
             container-log-max-files container-log-max-size container-log-max-workers container-log-monitor-interval
@@ -23,7 +23,9 @@ final class Bottlerocket {
             log-level max-pods memory-manager-policy memory-manager-reserved-memory node-labels node-taints pod-pids-limit
             registry-burst registry-qps seccomp-default server-tls-bootstrap shutdown-grace-period
             shutdown-grace-period-for-critical-pods single-process-oom-kill static-pods system-reserved
-            topology-manager-policy topology-manager-policy-options topology-manager-scope""".split("\\s+"));
+            topology-manager-policy topology-manager-policy-options topology-manager-scope
+            image-maximum-gc-age image-minimum-gc-age max-parallel-image-pulls memory-swap-behavior
+            pod-infra-container-image reserved-cpus static-pods-enabled""".split("\\s+"));
 
     private static final Set<String> REPLACED = Set.of("node-taints", "max-pods", "cluster-dns-ip");
 

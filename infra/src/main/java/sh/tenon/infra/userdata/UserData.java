@@ -9,6 +9,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.AmiAlias;
@@ -49,6 +50,14 @@ public record UserData(
                             .formatted(bytes, MAX_BYTES));
         }
         return text;
+    }
+
+    /** With the reservations that the kubelet's expressions give for a type. */
+    public UserData forType(NodeType type) {
+        return type.computedReservations().isEmpty()
+                ? this
+                : new UserData(
+                        spec.withKubelet(spec.kubelet().reserving(type.computedReservations())), cluster, clusterDns);
     }
 
     /** What this pool's nodes are told, but for what depends on their pods. */

@@ -127,7 +127,7 @@ class KubeApiTest {
         var log = new EventRecorder(server.api(), () -> now);
         var events = new ArrayList<ClusterEvent>();
         for (int i = 0; i < 40; i++)
-            events.add(new ClusterEvent("Pod", "shop", "web-" + i, "u" + i, true, "NoNode", "why"));
+            events.add(new ClusterEvent("Pod", "shop", "web-" + i, "u" + i, true, "FailedScheduling", "why"));
         events.add(new ClusterEvent("Node", "", "node-a", "u", false, "Registered", "joined"));
         log.record(events);
         assertThat(server.calls)

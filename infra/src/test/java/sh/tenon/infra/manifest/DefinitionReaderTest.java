@@ -96,9 +96,12 @@ class DefinitionReaderTest {
                                                 0, false, Set.of(DisruptionBudget.Reason.DRIFTED), window)),
                                 0.002,
                                 5.0),
-                        new PriceAdjustments(Map.of("m6a", 28.0, "on-demand", 10.0, "c7g/spot", 5.5), 0.02),
+                        PriceAdjustments.of(Map.of("m6a", 28.0, "on-demand", 10.0, "c7g/spot", 5.5), 0.02),
                         List.of(new Headroom(2, Resources.of(500, Resources.GIB, 1), window)),
                         false,
+                        true,
+                        true,
+                        Set.of(),
                         PreferencePolicy.RESPECT,
                         List.of()));
     }
@@ -133,7 +136,8 @@ class DefinitionReaderTest {
                         80,
                         70,
                         false,
-                        Map.of("featureGates", Map.of("A", true))))
+                        Map.of("featureGates", Map.of("A", true)),
+                        Map.of()))
                 .blockDevices(List.of(
                         new BlockDevice("/dev/xvda", true, 94, null, "gp3", 4000, 250, true, "alias/key", false, null),
                         new BlockDevice("/dev/xvdb", false, null, "snap-1", null, null, null, null, null, null, 200)))

@@ -149,7 +149,7 @@ public final class RandomProblems {
                 .requirements(requirements)
                 .limits(limits)
                 .weight(any(0, 0, 10))
-                .priceTerms(chance(15) ? new PriceAdjustments(Map.of("m1", 40.0), 0.01) : PriceAdjustments.LIST)
+                .priceTerms(chance(15) ? PriceAdjustments.of(Map.of("m1", 40.0), 0.01) : PriceAdjustments.LIST)
                 .build();
         Resources used =
                 chance(20) ? Resources.of(2000, 8 * Resources.GIB, 0).with(Resources.NODES, 1) : Resources.NONE;

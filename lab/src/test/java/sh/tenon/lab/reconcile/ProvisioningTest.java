@@ -82,8 +82,8 @@ class ProvisioningTest {
         assertThat(simulation.passes() - before).isEqualTo(10);
         assertThat(simulation.account().requests()).isEmpty();
         assertThat(simulation.cluster().events())
-                .anyMatch(event ->
-                        event.reason().equals("NoNode") && event.message().contains("900"));
+                .anyMatch(event -> event.reason().equals("FailedScheduling")
+                        && event.message().contains("900"));
     }
 
     @Test

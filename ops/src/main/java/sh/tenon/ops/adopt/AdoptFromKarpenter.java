@@ -6,14 +6,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import sh.tenon.core.Keys;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Condition;
-import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.NodeClass;
@@ -48,8 +49,12 @@ public final class AdoptFromKarpenter {
         this.progress = progress;
     }
 
-    /** Returns the pool's nodes, once each has its claim. */
-    public List<String> run() {
+    /**
+     * Returns the pool's nodes, once each has its claim.
+     *
+     * @param acceptChanges whether to go on although some of Karpenter's settings have no equivalent
+     */
+    public List<String> run(boolean acceptChanges) {
         ClusterRegistration registration = session.registration();
         migration.poolObject();
         KarpenterDetector.requireStopped(session, "and so still serves pool " + pool);
@@ -58,10 +63,13 @@ public final class AdoptFromKarpenter {
         Map<String, Map<String, String>> instances = migration.instances();
         List<GenericKubernetesResource> nodeClaims = migration.nodeClaims();
         List<Node> nodes = migration.nodes().stream()
-                .filter(node -> node.labels().containsKey(OwnershipMetadata.KARPENTER_CLASS)
+                .filter(node -> node.labels().containsKey(Keys.KARPENTER_NODE_CLASS)
                         || node.labels().containsKey(Keys.NODE_CLASS))
                 .toList();
         requireAtRest(nodes, nodeClaims, instances);
+        // Once the pool is Tenon's its annotations are the user's, who may have removed one on purpose.
+        if (!session.state().settings().serves(registration.mode(), pool) || !nodeClaims.isEmpty())
+            carrySettingsOver(acceptChanges);
 
         String clusterId = session.requireClusterId();
         for (int i = 0; i < nodes.size(); i++) {
@@ -72,12 +80,11 @@ public final class AdoptFromKarpenter {
             Map<String, String> tags = instances.getOrDefault(node.instanceId(), Map.of());
             if (its.isEmpty()
                     && tags.containsKey(Keys.STACK_TAG)
-                    && !tags.containsKey(OwnershipMetadata.KARPENTER_CLASS)
+                    && !tags.containsKey(Keys.KARPENTER_NODE_CLASS)
                     && node.labels().containsKey(Keys.NODE_CLASS)) continue;
             progress.accept("Taking over %s (%d of %d)".formatted(node.name(), i + 1, nodes.size()));
             migration.untag(
-                    node.instanceId(),
-                    List.of(OwnershipMetadata.KARPENTER_CLASS, OwnershipMetadata.KARPENTER_CLAIM_TAG));
+                    node.instanceId(), List.of(Keys.KARPENTER_NODE_CLASS, OwnershipMetadata.KARPENTER_CLAIM_TAG));
             session.kubernetes()
                     .update(
                             client -> client.nodes().withName(node.name()),
@@ -112,6 +119,41 @@ public final class AdoptFromKarpenter {
         if (!woken) session.wake();
         awaitClaims(nodes);
         return nodes.stream().map(Node::name).toList();
+    }
+
+    private void carrySettingsOver(boolean acceptChanges) {
+        KarpenterSettings settings =
+                KarpenterSettings.read(session.kubernetes()).orElse(null);
+        if (settings == null) {
+            progress.accept("No Deployment of Karpenter's was found, so none of its settings is carried over");
+            return;
+        }
+        KarpenterResources all = session.cluster().definitions();
+        NodePool spec = all.pool(pool).orElseThrow();
+        SettingsTransfer transfer = SettingsTransfer.of(
+                settings,
+                spec,
+                all.classes().stream()
+                        .filter(nodeClass ->
+                                nodeClass.name().equals(spec.template().nodeClass()))
+                        .findFirst()
+                        .orElseThrow(),
+                all);
+        if (!acceptChanges && !transfer.changes().isEmpty())
+            throw new OperationRefusedException(
+                    "Tenon would work otherwise than Karpenter is set to, so nothing was changed: %s. Mend that, or go on with --accept-changes"
+                            .formatted(String.join(". Also, ", transfer.changes())));
+        transfer.changes().forEach(change -> progress.accept("Accepted: " + change));
+        var added = new TreeMap<>(transfer.annotations());
+        added.keySet()
+                .removeAll(migration.poolObject().getMetadata().getAnnotations().keySet());
+        session.kubernetes()
+                .update(
+                        client -> client.genericKubernetesResources(TypedClient.POOLS)
+                                .withName(pool),
+                        held -> added.forEach(held.getMetadata().getAnnotations()::putIfAbsent));
+        added.forEach((key, value) -> progress.accept(
+                "Carried over to pool %s; add it to the pool's manifest too: %s: \"%s\"".formatted(pool, key, value)));
     }
 
     /** Nodes that Tenon could not replace are not taken. */
@@ -150,19 +192,20 @@ public final class AdoptFromKarpenter {
     }
 
     private void requireNoSelectorOnKarpentersLabel() {
-        for (DaemonSet daemonSet : session.cluster().daemonSets()) {
-            PodSchedulingSpec spec = daemonSet.spec();
-            if (spec.nodeSelector().containsKey(OwnershipMetadata.KARPENTER_CLASS)
-                    || spec.nodeAffinity().toString().contains(OwnershipMetadata.KARPENTER_CLASS)) {
+        var specs = new TreeMap<String, PodSchedulingSpec>();
+        session.cluster()
+                .daemonSets()
+                .forEach(set -> specs.put("DaemonSet " + set.spec().namespace() + "/" + set.name(), set.spec()));
+        session.cluster().pods().stream()
+                .filter(Pod::movable)
+                .forEach(pod -> specs.put("workload " + pod.workload(), pod.spec()));
+        specs.forEach((owner, spec) -> {
+            if (spec.nodeSelector().containsKey(Keys.KARPENTER_NODE_CLASS)
+                    || spec.nodeAffinity().toString().contains(Keys.KARPENTER_NODE_CLASS))
                 throw new OperationRefusedException(
-                        "DaemonSet %s/%s selects nodes by %s, which adopted nodes lose, so its pods would be restarted; select by %s instead"
-                                .formatted(
-                                        spec.namespace(),
-                                        daemonSet.name(),
-                                        OwnershipMetadata.KARPENTER_CLASS,
-                                        Keys.NODE_POOL));
-            }
-        }
+                        "%s selects nodes by %s, which adopted nodes lose, so its pods would have no node; select by %s instead"
+                                .formatted(owner, Keys.KARPENTER_NODE_CLASS, Keys.NODE_POOL));
+        });
     }
 
     private void requireAtRest(
@@ -197,7 +240,7 @@ public final class AdoptFromKarpenter {
 
     /** With Karpenter gone nothing would lift its finalizer, and the class could never be deleted. */
     private void releaseClass(String nodeClass) {
-        boolean inUse = session.kubernetes().list(TypedClient.NODE_CLAIMS, Map.of()).stream()
+        boolean inUse = migration.karpentersNodeClaims(Map.of()).stream()
                 .anyMatch(claim -> OwnershipMetadata.nodeClass(claim).equals(nodeClass));
         if (!inUse)
             migration.removeFinalizer(TypedClient.CLASSES, nodeClass, OwnershipMetadata.KARPENTER_CLASS_FINALIZER);

@@ -30,8 +30,15 @@ record MigrationClient(ClusterSession session, String pool) {
                         "cluster %s has no pool named %s".formatted(session.name(), pool)));
     }
 
+    /** Karpenter's, and not those that Tenon makes. */
     List<GenericKubernetesResource> nodeClaims() {
-        return session.kubernetes().list(TypedClient.NODE_CLAIMS, Map.of(Keys.NODE_POOL, pool));
+        return karpentersNodeClaims(Map.of(Keys.NODE_POOL, pool));
+    }
+
+    List<GenericKubernetesResource> karpentersNodeClaims(Map<String, String> labels) {
+        return session.kubernetes().list(TypedClient.NODE_CLAIMS, labels).stream()
+                .filter(claim -> !claim.getMetadata().getLabels().containsKey(Keys.CLAIM))
+                .toList();
     }
 
     List<Node> nodes() {

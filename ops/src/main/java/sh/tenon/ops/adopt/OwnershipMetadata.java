@@ -31,9 +31,6 @@ import sh.tenon.core.port.KarpenterResources;
  * change its owner. It also builds the NodeClaim by which Karpenter holds a node.
  */
 final class OwnershipMetadata {
-    /** A label and a tag. Karpenter terminates an instance that has it and no NodeClaim. */
-    static final String KARPENTER_CLASS = "karpenter.k8s.aws/ec2nodeclass";
-
     static final String KARPENTER_CLAIM_TAG = "karpenter.sh/nodeclaim";
     static final String KARPENTER_FINALIZER = "karpenter.sh/termination";
     static final String KARPENTER_CLASS_FINALIZER = "karpenter.k8s.aws/termination";
@@ -48,7 +45,7 @@ final class OwnershipMetadata {
     /** Frees a Node from its NodeClaim. Tenon's class label also marks it, should the hand-over stop here. */
     static void release(Node node, String nodeClass) {
         node.removeFinalizer(KARPENTER_FINALIZER);
-        node.getMetadata().getLabels().remove(KARPENTER_CLASS);
+        node.getMetadata().getLabels().remove(Keys.KARPENTER_NODE_CLASS);
         node.getMetadata().getLabels().put(Keys.NODE_CLASS, NodeTypes.classLabel(nodeClass));
         removeClaimOwners(node);
     }
@@ -59,7 +56,7 @@ final class OwnershipMetadata {
         node.addFinalizer(KARPENTER_FINALIZER);
         ObjectMeta metadata = node.getMetadata();
         metadata.getLabels().keySet().removeAll(Set.of(Keys.NODE_CLASS, Keys.CLAIM));
-        metadata.getLabels().put(KARPENTER_CLASS, nodeClass(nodeClaim));
+        metadata.getLabels().put(Keys.KARPENTER_NODE_CLASS, nodeClass(nodeClaim));
         metadata.getAnnotations().remove(LaunchedWith.KEY);
         node.getSpec().getTaints().removeIf(taint -> taint.getKey().equals(Taint.SCALE_IN.key()));
         removeClaimOwners(node);
@@ -77,7 +74,7 @@ final class OwnershipMetadata {
         var labels = new TreeMap<>(nodeLabels);
         labels.keySet()
                 .removeAll(Set.of(Keys.HOSTNAME, Keys.CLAIM, Keys.NODE_CLASS, Keys.REGISTERED, Keys.INITIALIZED));
-        labels.put(KARPENTER_CLASS, pool.get("spec", "template", "spec", "nodeClassRef", "name"));
+        labels.put(Keys.KARPENTER_NODE_CLASS, pool.get("spec", "template", "spec", "nodeClassRef", "name"));
         return new GenericKubernetesResourceBuilder()
                 .withApiVersion(API_VERSION)
                 .withKind("NodeClaim")

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import sh.tenon.core.Keys;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.fleet.Instance;
@@ -20,6 +21,7 @@ import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.ClusterSettingsEditor;
+import sh.tenon.ops.connect.InstalledObjects;
 import sh.tenon.ops.connect.KarpenterDetector;
 import sh.tenon.ops.connect.OperationRefusedException;
 import sh.tenon.ops.connect.TypedClient;
@@ -49,9 +51,14 @@ public final class ReturnToKarpenter {
         GenericKubernetesResource poolObject = migration.poolObject();
         KarpenterDetector.requireStopped(
                 session, "and would launch an instance for each NodeClaim that it saw half made");
-        if (!session.kubernetes().serves(TypedClient.NODE_CLAIMS)) {
+        boolean hasCrd = session.kubernetes()
+                .find(client ->
+                        client.apiextensions().v1().customResourceDefinitions().withName("nodeclaims.karpenter.sh"))
+                .filter(crd -> !InstalledObjects.isOwn(crd))
+                .isPresent();
+        if (!hasCrd) {
             throw new OperationRefusedException(
-                    "the cluster has no NodeClaim CRD; install Karpenter's CRDs first, with its controller at zero replicas");
+                    "the cluster does not have Karpenter's NodeClaim CRD; install Karpenter's CRDs first, with its controller at zero replicas");
         }
         Set<String> otherPools = otherPools();
         settingsEditor.betweenPasses(Duration.ofSeconds(30), () -> {
@@ -66,6 +73,7 @@ public final class ReturnToKarpenter {
                             : settings.withMode(ClusterSettings.Mode.OBSERVE)
                                     .withAdoptedPools(List.copyOf(otherPools)));
         });
+        session.removeNodeClaimObjects(pool::equals);
         Map<String, Node> nodes =
                 migration.nodes().stream().collect(Collectors.toMap(Node::instanceId, node -> node, (a, b) -> a));
         List<GenericKubernetesResource> nodeClaims = migration.nodeClaims();
@@ -140,7 +148,7 @@ public final class ReturnToKarpenter {
         migration.tag(
                 instance.id(),
                 Map.of(
-                        OwnershipMetadata.KARPENTER_CLASS,
+                        Keys.KARPENTER_NODE_CLASS,
                         OwnershipMetadata.nodeClass(nodeClaim),
                         OwnershipMetadata.KARPENTER_CLAIM_TAG,
                         nodeClaim.getMetadata().getName(),

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import sh.tenon.core.explain.ControllerHealth;
 import sh.tenon.core.lifecycle.health.MissingPools;
@@ -18,6 +19,7 @@ import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.port.NodeClaimObject;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.infra.aws.AwsCalls;
@@ -102,6 +104,15 @@ public final class ClusterSession implements AutoCloseable {
     /** Tells this cluster from an earlier one of the same name. Empty if EKS has no such cluster. */
     public Optional<String> clusterId() {
         return cloud.controlPlane().map(CloudProvider.ControlPlane::id);
+    }
+
+    /** Removes the NodeClaim objects that Tenon made for these pools. Their nodes stay. */
+    public void removeNodeClaimObjects(Predicate<String> pools) {
+        List<String> names = cluster().nodeClaims().orElse(List.of()).stream()
+                .filter(object -> object.own() && pools.test(object.pool()))
+                .map(NodeClaimObject::name)
+                .toList();
+        cluster().writeNodeClaims(List.of(), names, () -> false);
     }
 
     public String requireClusterId() {

@@ -164,7 +164,8 @@ public final class Connector {
                     .ifPresent(advice -> progress.accept(
                             "CRD %s is being deleted. %s".formatted(InstalledObjects.name(crd), advice)));
             if (held.isPresent() && !InstalledObjects.isOwn(held.get())) {
-                if (!InstalledObjects.servesV1(held.get()))
+                if (InstalledObjects.isEssential(crd)
+                        && !InstalledObjects.serves(held.get(), InstalledObjects.version(crd)))
                     throw new OperationRefusedException(
                             "CRD %s does not serve v1; upgrade Karpenter to 1.0 or later first"
                                     .formatted(InstalledObjects.name(crd)));

@@ -224,6 +224,7 @@ public final class Disconnector {
     }
 
     private void uninstall() {
+        session.removeNodeClaimObjects(pool -> true);
         progress.accept("Removing RBAC");
         Stream.concat(Rbac.objects().stream(), Rbac.forSurge().stream()).forEach(session.kubernetes()::delete);
         for (ObjectNode crd : InstalledObjects.crds()) {

@@ -9,7 +9,9 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import sh.tenon.core.Digest;
+import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.infra.manifest.karpenter.Crds;
 import sh.tenon.infra.manifest.yaml.Yaml;
 import tools.jackson.databind.JsonNode;
@@ -51,9 +53,20 @@ public final class InstalledObjects {
                         .formatted(crd.getMetadata().getName(), ClusterSession.APPLY_POOLS_AGAIN));
     }
 
-    public static boolean servesV1(CustomResourceDefinition crd) {
-        return crd.getSpec().getVersions().stream()
-                .anyMatch(version -> version.getName().equals("v1") && version.getServed());
+    /** The API version that Tenon reads the kind in. */
+    public static String version(JsonNode wanted) {
+        return wanted.at("/spec/versions/0/name").asString();
+    }
+
+    public static boolean serves(CustomResourceDefinition held, String wanted) {
+        return held.getSpec().getVersions().stream()
+                .anyMatch(version -> version.getName().equals(wanted) && version.getServed());
+    }
+
+    /** Without the other CRDs Tenon only has no NodeClaim objects, overlays or buffers. */
+    public static boolean isEssential(JsonNode crd) {
+        return Set.of(KarpenterResources.POOL, KarpenterResources.CLASS)
+                .contains(crd.at("/spec/names/kind").asString());
     }
 
     /** Whether the cluster's CRD is the one that this version of Tenon would install. */

@@ -3,6 +3,7 @@ package sh.tenon.ops.connect;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,12 +25,7 @@ public final class KarpenterDetector {
     /** The evidence, in words; empty if there is none. */
     public static Optional<String> running(TypedClient kubernetes, Instant now) {
         return kubernetes.call(client -> first(
-                        client.apps()
-                                .deployments()
-                                .inAnyNamespace()
-                                .withLabelSelector(LABEL)
-                                .list()
-                                .getItems(),
+                        deployments(kubernetes),
                         "Deployment %s has replicas",
                         deployment -> deployment.getSpec().getReplicas() > 0)
                 .or(() -> first(
@@ -48,6 +44,15 @@ public final class KarpenterDetector {
                                 .getItems(),
                         "lease %s was renewed within the last minute",
                         lease -> held(lease.getSpec(), now))));
+    }
+
+    public static List<Deployment> deployments(TypedClient kubernetes) {
+        return kubernetes.call(client -> client.apps()
+                .deployments()
+                .inAnyNamespace()
+                .withLabelSelector(LABEL)
+                .list()
+                .getItems());
     }
 
     /** @param consequence why that stands in the way */

@@ -94,7 +94,7 @@ public final class TypedClient implements AutoCloseable {
                         .v1()
                         .customResourceDefinitions()
                         .withName(kind.getPlural() + "." + kind.getGroup()))
-                .filter(InstalledObjects::servesV1)
+                .filter(crd -> InstalledObjects.serves(crd, kind.getVersion()))
                 .isPresent();
     }
 

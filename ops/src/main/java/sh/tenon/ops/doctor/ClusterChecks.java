@@ -76,11 +76,18 @@ record ClusterChecks(ClusterSession session) {
             Optional<String> terminating = held.flatMap(InstalledObjects::whileTerminating);
             if (terminating.isPresent()) {
                 findings.add(DoctorFinding.failure("CRD " + name + " is being deleted", terminating.get()));
+            } else if (!InstalledObjects.isEssential(wanted)
+                    && held.filter(crd -> InstalledObjects.serves(crd, InstalledObjects.version(wanted)))
+                            .isEmpty()) {
+                findings.add(DoctorFinding.warning(
+                        "CRD %s is missing or does not serve %s, so Tenon does without that kind"
+                                .formatted(name, InstalledObjects.version(wanted)),
+                        held.isEmpty() ? DoctorFinding.reconnect(session) : "Upgrade that CRD."));
             } else if (held.isEmpty()) {
                 findings.add(DoctorFinding.failure(
                         "CRD " + name + " is missing, and any objects that it had went with it",
                         DoctorFinding.reconnect(session) + " " + ClusterSession.APPLY_POOLS_AGAIN));
-            } else if (!InstalledObjects.servesV1(held.get())) {
+            } else if (!InstalledObjects.serves(held.get(), InstalledObjects.version(wanted))) {
                 findings.add(DoctorFinding.failure(
                         "CRD " + name + " does not serve v1", "Upgrade Karpenter's CRDs to 1.0 or later."));
             } else if (InstalledObjects.isOwn(held.get()) && !InstalledObjects.isCurrent(held.get(), wanted)) {

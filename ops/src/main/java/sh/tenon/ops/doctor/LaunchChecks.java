@@ -15,6 +15,8 @@ import sh.tenon.core.explain.LaunchBlockers;
 import sh.tenon.core.nodeclass.AmiAlias;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
+import sh.tenon.core.pool.CapacityBuffer;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.state.PoolHealth;
@@ -26,6 +28,8 @@ import sh.tenon.ops.connect.NodeRoles;
 final class LaunchChecks {
     /** How many minor versions a kubelet may be behind its API server. */
     private static final int MAX_SKEW = 3;
+
+    private static final String CORRECT_IT = "Correct it; `tenon validate -f FILE` checks it offline.";
 
     private static final Pattern MINOR = Pattern.compile("v?1\\.(\\d{1,3}).*");
 
@@ -43,7 +47,7 @@ final class LaunchChecks {
         all.rejected()
                 .forEach(rejected -> findings.add(DoctorFinding.failure(
                         "%s %s is invalid: %s".formatted(rejected.kind(), rejected.name(), rejected.reason()),
-                        "Correct it; `tenon validate -f FILE` checks it offline.")));
+                        CORRECT_IT)));
         for (NodePool pool : all.pools()) {
             String name = pool.template().nodeClass();
             if (all.classes().stream().noneMatch(nodeClass -> nodeClass.name().equals(name))
@@ -52,6 +56,20 @@ final class LaunchChecks {
                         "pool %s names class %s, which does not exist".formatted(pool.name(), name),
                         "Create that EC2NodeClass, or correct the pool's nodeClassRef."));
             }
+        }
+        all.pools().forEach(pool -> findings.addAll(ignored("pool " + pool.name(), pool.ignoredFields())));
+        all.classes()
+                .forEach(nodeClass -> findings.addAll(ignored("class " + nodeClass.name(), nodeClass.ignoredFields())));
+        for (NodeOverlay overlay : all.overlays()) {
+            findings.addAll(ignored("overlay " + overlay.name(), overlay.ignoredFields()));
+            if (!overlay.error().isEmpty())
+                findings.add(DoctorFinding.failure(
+                        "overlay %s is invalid: %s".formatted(overlay.name(), overlay.error()), CORRECT_IT));
+        }
+        for (CapacityBuffer buffer : all.buffers()) {
+            if (!buffer.message().isEmpty())
+                findings.add(DoctorFinding.warning(
+                        "buffer %s/%s: %s".formatted(buffer.namespace(), buffer.name(), buffer.message()), CORRECT_IT));
         }
         session.missingPools()
                 .forEach(detail -> findings.add(DoctorFinding.failure(detail, ClusterSession.APPLY_POOLS_AGAIN)));
@@ -177,5 +195,11 @@ final class LaunchChecks {
                     .toList();
         }
         return resolved;
+    }
+
+    private static List<DoctorFinding> ignored(String object, List<String> fields) {
+        return fields.stream()
+                .map(field -> DoctorFinding.warning(object + ": " + field, CORRECT_IT))
+                .toList();
     }
 }

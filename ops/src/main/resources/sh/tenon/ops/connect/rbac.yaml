@@ -13,11 +13,18 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodepools.karpenter.sh], verbs: [get]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodeclaims.karpenter.sh], verbs: [get]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses, volumeattachments], verbs: [list, watch]}
-  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list]}
-  - {apiGroups: [karpenter.sh], resources: [nodepools/status], verbs: [patch]}
-  - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, patch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [karpenter.sh], resources: [nodeoverlays], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools/status, nodeclaims/status, nodeoverlays/status], verbs: [patch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [podtemplates], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list, patch]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses/status], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -87,3 +94,53 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: tenon-pod-writes}
 spec: {policyName: tenon-pod-writes, validationActions: [Deny]}
+---
+# Tenon writes only the hash annotations of pools and classes, and only its own NodeClaims.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: tenon-resource-writes}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [karpenter.sh], apiVersions: [v1], resources: [nodepools], operations: [UPDATE]}
+      - {apiGroups: [karpenter.k8s.aws], apiVersions: [v1], resources: [ec2nodeclasses], operations: [UPDATE]}
+      - {apiGroups: [karpenter.sh], apiVersions: [v1], resources: [nodeclaims, nodeclaims/status], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: by-tenon
+      expression: "'tenon:reconciler' in request.userInfo.?groups.orValue([])"
+  variables:
+    - {name: claim, expression: "request.kind.kind == 'NodeClaim'"}
+    - {name: versions, expression: "[dyn(oldObject), dyn(object)].filter(one, one != null)"}
+    - {name: annotations, expression: "variables.versions.map(one, one.metadata.?annotations.orValue({}))"}
+  validations:
+    - message: Tenon may change no NodeClaim of another class group, such as EKS Auto Mode's
+      expression: "!variables.claim || variables.versions.all(one, one.spec.nodeClassRef.group == 'karpenter.k8s.aws')"
+    - message: Tenon may change nothing in a pool or a class but its hash annotations
+      expression: >-
+        variables.claim || (variables.versions[0].spec == variables.versions[1].spec
+        && variables.versions[0].metadata.?labels == variables.versions[1].metadata.?labels
+        && variables.versions[0].metadata.?finalizers == variables.versions[1].metadata.?finalizers
+        && variables.versions[0].metadata.?ownerReferences == variables.versions[1].metadata.?ownerReferences
+        && variables.annotations.all(one, one.all(key,
+        key.matches('^karpenter[.](sh/nodepool|k8s[.]aws/ec2nodeclass)-hash(-version)?$')
+        || variables.annotations.all(other, key in other && other[key] == one[key]))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: tenon-resource-writes}
+spec: {policyName: tenon-resource-writes, validationActions: [Deny]}
+---
+# Without this, a spot warning's evictions would queue with every kubectl user's requests, in global-default.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: tenon}
+spec:
+  matchingPrecedence: 1000
+  priorityLevelConfiguration: {name: workload-high}
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - {kind: Group, group: {name: "tenon:reconciler"}}
+        - {kind: Group, group: {name: "tenon:router"}}
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}

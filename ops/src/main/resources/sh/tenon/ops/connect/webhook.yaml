@@ -40,9 +40,16 @@ webhooks:
     rules:
       - {apiGroups: [karpenter.sh], apiVersions: [v1], resources: [nodepools, nodepools/scale], operations: [CREATE, UPDATE, DELETE]}
       - {apiGroups: [karpenter.k8s.aws], apiVersions: [v1], resources: [ec2nodeclasses], operations: [CREATE, UPDATE, DELETE]}
+      - {apiGroups: [karpenter.sh], apiVersions: [v1alpha1], resources: [nodeoverlays], operations: [CREATE, UPDATE, DELETE]}
+      - {apiGroups: [autoscaling.x-k8s.io], apiVersions: [v1beta1], resources: [capacitybuffers], operations: [CREATE, UPDATE, DELETE]}
     matchConditions:
       - name: changed
         expression: >-
           request.operation != 'UPDATE'
           || object.?spec != oldObject.?spec
           || object.metadata.?annotations != oldObject.metadata.?annotations
+  - name: nodeclaims.tenon.sh
+    objectSelector:
+      matchExpressions: [{key: tenon.sh/claim, operator: Exists}]
+    rules:
+      - {apiGroups: [karpenter.sh], apiVersions: [v1], resources: [nodeclaims], operations: [DELETE]}

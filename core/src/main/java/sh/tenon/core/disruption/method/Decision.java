@@ -10,4 +10,4 @@ import sh.tenon.core.pass.Effects;
  * @param move null if none was found
  * @param searched whether any replacement was planned, which uses up the pass's time for searching
  */
-public record Decision(Effects effects, Command.@Nullable StartMove move, boolean searched) {}
+public record Decision(Effects effects, @Nullable Command move, boolean searched) {}

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import sh.tenon.core.disruption.policy.Blocker;
 import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.policy.DriftCircuitBreaker;
@@ -65,6 +66,20 @@ public final class Drift implements ReplacementMethod {
                                 !request.candidate().empty())
                         .thenComparing(request -> request.candidate().claim().createdAt()))
                 .toList();
+    }
+
+    /** One way in which each working node has drifted, if it has, whether or not it is already going. */
+    public static Map<String, ReplacementRequest> byClaim(Snapshot snapshot) {
+        var drift = new DriftDetector(snapshot);
+        return snapshot.servedClaims().stream()
+                .filter(claim -> claim.phase() == NodeClaim.Phase.INITIALIZED)
+                .flatMap(claim -> snapshot
+                        .pool(claim.pool())
+                        .flatMap(pool -> snapshot.nodeOf(claim)
+                                .map(node -> new Candidate(claim, pool, node, snapshot.podsOn(claim))))
+                        .flatMap(drift::of)
+                        .stream())
+                .collect(Collectors.toMap(request -> request.candidate().name(), request -> request));
     }
 
     @Override

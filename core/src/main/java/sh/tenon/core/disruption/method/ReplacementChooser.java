@@ -26,6 +26,7 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.pass.Timers;
 import sh.tenon.core.port.ClusterEvent;
+import sh.tenon.core.scheduling.model.NodePoolSupply;
 
 /**
  * Chooses a move for the most urgent node that a {@link ReplacementMethod} wants replaced and that nothing holds back.
@@ -39,6 +40,12 @@ public final class ReplacementChooser {
     public record Due(ReplacementMethod method, ReplacementRequest request) {
         Candidate source() {
             return request.candidate();
+        }
+
+        /** Whether its pods have stopped working, and lose nothing if it goes without a replacement. */
+        boolean dead() {
+            return method.drainLimit(source()).filter(Duration::isZero).isPresent()
+                    && !source().node().ready();
         }
 
         Blocker stays(Blocker blocker) {
@@ -85,14 +92,23 @@ public final class ReplacementChooser {
         for (Due due : allowed.values()) {
             if (tries++ == MAX_TRIES || (tries > 1 && outOfTime.getAsBoolean())) break;
             Candidate source = due.source();
-            var planner = new ReplacementPlanner(
-                    snapshot,
-                    simulated,
-                    ReplacementPlanner.supplies(snapshot, due.method.spotOnly()),
-                    timers.timer(TIME_SLICE));
-            ReplacementPlan plan = source.pool().replicas() != null
-                    ? planner.replaceStatic(source)
-                    : due.method.plan(snapshot, planner, due.request);
+            if (due.dead() && DisruptionBackoffs.on(source.claim(), snapshot).isPresent())
+                return terminateFirst(due, effects);
+            List<NodePoolSupply> supplies = ReplacementPlanner.supplies(snapshot, due.method.spotOnly());
+            boolean mayGoFirst = TerminateFirst.optedIn(source, due.method);
+            ReplacementPlanner planner = planner(simulated, supplies);
+            ReplacementPlan plan = plan(due, mayGoFirst ? planner.withinLimits() : planner);
+            if (!(plan instanceof ReplacementPlan.Viable)) {
+                if (due.dead()) return terminateFirst(due, effects);
+                if (mayGoFirst
+                        && plan(due, planner(simulated, TerminateFirst.withPlaceOf(source, supplies, snapshot)))
+                                instanceof ReplacementPlan.Viable) {
+                    Optional<Blocker> waits = TerminateFirst.waits(source, snapshot);
+                    if (waits.isEmpty()) return terminateFirst(due, effects);
+                    blocked.because(source.claim(), due.stays(waits.get()));
+                    continue;
+                }
+            }
             if (plan instanceof ReplacementPlan.Viable viable) {
                 due.method.whenStarted(snapshot, due.request).forEach(change::put);
                 return new Decision(
@@ -108,6 +124,27 @@ public final class ReplacementChooser {
         return new Decision(effects.commit(change), null, true);
     }
 
+    private ReplacementPlanner planner(SimulatedCluster simulated, List<NodePoolSupply> supplies) {
+        return new ReplacementPlanner(snapshot, simulated, supplies, timers.timer(TIME_SLICE));
+    }
+
+    private ReplacementPlan plan(Due due, ReplacementPlanner planner) {
+        return due.source().pool().replicas() != null
+                ? planner.replaceStatic(due.source())
+                : due.method.plan(snapshot, planner, due.request);
+    }
+
+    private static Decision terminateFirst(Due due, Effects effects) {
+        return new Decision(
+                effects,
+                new Command.TerminateFirst(
+                        due.source(),
+                        due.method.cause(),
+                        due.request.reason(),
+                        due.method.drainLimit(due.source()).orElse(null)),
+                true);
+    }
+
     private Optional<Blocker> objection(Due due) {
         Candidate source = due.source();
         ReplacementMethod method = due.method;
@@ -117,9 +154,11 @@ public final class ReplacementChooser {
                 key -> eligibility.budget(source, method, move -> true));
         return method.blocked(snapshot, due.request)
                 .or(() -> eligibility.objection(source, source.pods(), method))
-                .or(() -> Shortfalls.objection(source.pods(), Set.of(), snapshot))
+                .or(() -> method.drainLimit(source).isPresent()
+                        ? Optional.empty()
+                        : Shortfalls.objection(source.pods(), Set.of(), snapshot))
                 .or(() -> method.waits(snapshot, due.request))
-                .or(() -> DisruptionBackoffs.on(source.claim(), snapshot))
+                .or(() -> due.dead() ? Optional.empty() : DisruptionBackoffs.on(source.claim(), snapshot))
                 .or(() -> source.claim().podReservations().isEmpty()
                         ? Optional.empty()
                         : Optional.of(Blocker.Kind.PODS_ARRIVING.because("pods are on their way to it")))

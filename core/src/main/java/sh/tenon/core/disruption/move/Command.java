@@ -1,7 +1,9 @@
 package sh.tenon.core.disruption.move;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.disruption.policy.Budgets;
 import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.simulation.ReplacementPlan;
@@ -22,6 +24,17 @@ public sealed interface Command {
      * @param budgets by pool
      */
     record DeleteEmpty(List<Candidate> nodes, Map<String, Budgets> budgets) implements Command {}
+
+    /**
+     * Drain and terminate a node before its replacement is launched.
+     *
+     * @param drainLimit null for the node's {@code terminationGracePeriod}
+     */
+    record TerminateFirst(
+            Candidate node,
+            Termination.Cause cause,
+            String reason,
+            @Nullable Duration drainLimit) implements Command {}
 
     /** Launch so many more nodes of a static pool. */
     record ScaleOut(NodePool pool, int nodes) implements Command {}

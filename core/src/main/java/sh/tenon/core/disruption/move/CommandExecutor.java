@@ -6,12 +6,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.disruption.policy.BlockedReasons;
 import sh.tenon.core.disruption.policy.Budgets;
 import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.policy.DisruptionBlockers;
+import sh.tenon.core.disruption.policy.Shortfalls;
 import sh.tenon.core.disruption.simulation.StaticPoolPlanner;
 import sh.tenon.core.lifecycle.termination.TerminationDecisions;
 import sh.tenon.core.pass.ReconcileContext;
@@ -34,6 +37,7 @@ public record CommandExecutor(ReconcileContext pass, BlockedReasons blocked) {
     public void execute(Command command, Snapshot snapshot) {
         if (command instanceof Command.StartMove start)
             MoveQueue.start(pass, start.plan(), start.cause(), start.reason(), start.along(), blocked);
+        else if (command instanceof Command.TerminateFirst first) terminateFirst(first, snapshot);
         else if (command instanceof Command.DeleteEmpty empty) deleteEmpty(empty, snapshot);
         else if (command instanceof Command.ScaleOut out) scaleOut(out);
         else scaleIn((Command.ScaleIn) command, snapshot);
@@ -64,6 +68,28 @@ public record CommandExecutor(ReconcileContext pass, BlockedReasons blocked) {
                                         candidate.claim(), Termination.Cause.EMPTY, "it is empty", pass.now()));
             }
         }
+        terminate(changes);
+    }
+
+    private void terminateFirst(Command.TerminateFirst command, Snapshot snapshot) {
+        Candidate source = command.node();
+        Duration limit = command.drainLimit();
+        List<Pod> pods = DisruptionTaint.closeAndList(pass, source.node()).orElse(null);
+        // A pod that has arrived since the snapshot may be a protected one.
+        if (pods == null
+                || (limit == null
+                        && !Set.copyOf(source.pods().stream().map(Pod::uid).toList())
+                                .containsAll(pods.stream().map(Pod::uid).toList()))) return;
+        var changes = new ArrayList<>(Shortfalls.beforeEvicting(pods, snapshot, pass.now()));
+        changes.add(
+                limit == null
+                        ? TerminationDecisions.start(source.claim(), command.cause(), command.reason(), pass.now())
+                        : TerminationDecisions.start(
+                                source.claim(),
+                                command.cause(),
+                                command.reason(),
+                                pass.now(),
+                                pass.now().plus(limit)));
         terminate(changes);
     }
 

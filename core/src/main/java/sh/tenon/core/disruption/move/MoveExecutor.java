@@ -31,6 +31,7 @@ import sh.tenon.core.lifecycle.termination.TerminationDecisions;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
+import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.provisioning.reservation.PodDemand;
 import sh.tenon.core.state.Move;
@@ -163,14 +164,13 @@ final class MoveExecutor {
         // A pool may have shrunk since the move was chosen.
         Budgets budget = eligibility.budget(next, method, other -> !other.id().equals(move.id()) && hasTainted(other));
         if (budget.left() == 0) return Optional.of(budget.spent());
+        if (method.drainLimit(next).isPresent()) return drainAtOnce(next);
         Set<String> tried = successors().tried(next.pods());
         Optional<Blocker> shortfall = Shortfalls.objection(next.pods(), tried, snapshot);
         if (shortfall.isPresent()) return shortfall;
         // All of them, or the pods of one would land on the next and be evicted twice.
         for (Candidate source : sources) {
-            if (!DisruptionTaint.close(pass, source.node()))
-                return Optional.of(Blocker.Kind.NOT_READY.because(
-                        "node %s could not be tainted".formatted(source.node().name())));
+            if (!DisruptionTaint.close(pass, source.node())) return Optional.of(untainted(source));
         }
         List<Pod> pods = pass.cluster().podsOn(next.node().name());
         if (!movableUids(pods).equals(movableUids(next.pods())))
@@ -203,6 +203,23 @@ final class MoveExecutor {
             drain(next, pods, outcome.result());
         }
         return Optional.empty();
+    }
+
+    private Optional<Blocker> drainAtOnce(Candidate next) {
+        List<Pod> pods = DisruptionTaint.closeAndList(pass, next.node()).orElse(null);
+        if (pods == null) return Optional.of(untainted(next));
+        drain(
+                next,
+                pods,
+                MoveValidator.simulate(method, snapshot, move, sources)
+                        .map(DrainSimulation.Outcome::result)
+                        .orElseGet(() -> new SimulatedCluster.Result(Map.of(), List.of())));
+        return Optional.empty();
+    }
+
+    private static Blocker untainted(Candidate source) {
+        return Blocker.Kind.NOT_READY.because(
+                "node %s could not be tainted".formatted(source.node().name()));
     }
 
     private boolean hasTainted(Move other) {
@@ -238,6 +255,9 @@ final class MoveExecutor {
         pass.watch(pass.now());
         try {
             Map<String, String> refusals = NodeDrainer.evict(pass.cluster(), next.node(), wave, wave);
+            wave.stream()
+                    .filter(pod -> !refusals.containsKey(pod.key()))
+                    .forEach(pod -> pass.event(ClusterEvent.on(pod, false, "Evicted", move.reason())));
             return refusals.size() < wave.size()
                     ? Optional.empty()
                     : refusals.values().stream().sorted().findFirst();
@@ -302,7 +322,15 @@ final class MoveExecutor {
         var changes = new ArrayList<>(Shortfalls.beforeEvicting(pods, snapshot, move.phaseAt()));
         Move.EvictedWaves evictedWaves = move.evictedWaves();
         changes.add((evictedWaves == null
-                        ? TerminationDecisions.start(next.claim(), move.cause(), move.reason(), pass.now())
+                        ? method.drainLimit(next)
+                                .map(limit -> TerminationDecisions.start(
+                                        next.claim(),
+                                        move.cause(),
+                                        move.reason(),
+                                        pass.now(),
+                                        pass.now().plus(limit)))
+                                .orElseGet(() -> TerminationDecisions.start(
+                                        next.claim(), move.cause(), move.reason(), pass.now()))
                         : TerminationDecisions.finish(
                                 next.claim(), move.cause(), move.reason(), pass.now(), evictedWaves))
                 .put(move));

@@ -81,7 +81,8 @@ public final class MoveQueue {
                                         .limit(MAX_PODS_LISTED)
                                         .map(PodRef::of)
                                         .toList())));
-        plan.sources().forEach(source -> pass.event(ClusterEvent.on(source.node(), false, "Moving", summary)));
+        plan.sources()
+                .forEach(source -> pass.event(ClusterEvent.on(source.node(), false, "DisruptionLaunching", summary)));
         sources.forEach(
                 source -> blocked.instead(source, Blocker.Kind.MOVE_UNDER_WAY.because("it is about to go: " + reason)));
         Launcher.launch(pass, plan.replacements(), cause.label(), move.id());

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.disruption.policy.DisruptionBackoffs;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.provisioning.reservation.PodDemand;
 import sh.tenon.core.provisioning.reservation.PodReservations;
 import sh.tenon.core.state.DisruptionBackoff;
@@ -39,7 +40,11 @@ final class ThrashDetector {
             boolean tookHeadroom = claim.podReservations().isEmpty()
                     && snapshot.pool(claim.pool())
                             .filter(pool ->
-                                    !PodDemand.headroom(pool, snapshot.now()).isEmpty())
+                                    !HeadroomPods.of(pool, snapshot.now()).isEmpty()
+                                            || !snapshot.cluster()
+                                                    .definitions()
+                                                    .buffers()
+                                                    .isEmpty())
                             .isPresent();
             if (!boughtFor.isEmpty() || tookHeadroom)
                 backoffs.add(DisruptionBackoffs.undone(

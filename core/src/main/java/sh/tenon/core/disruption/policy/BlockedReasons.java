@@ -2,12 +2,15 @@ package sh.tenon.core.disruption.policy;
 
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatusBuilder;
 
@@ -36,6 +39,29 @@ public final class BlockedReasons {
 
     public Optional<Blocker> of(String claim) {
         return Optional.ofNullable(blockers.get(claim));
+    }
+
+    /** Karpenter's event for each node that a protection, a budget or the lack of a cheaper plan keeps, unless the last pass had that reason for it too. */
+    public List<ClusterEvent> events(Snapshot snapshot) {
+        var events = new ArrayList<ClusterEvent>();
+        var before = new HashMap<String, String>();
+        snapshot.state()
+                .status()
+                .kept()
+                .forEach((message, claims) -> claims.forEach(claim -> before.put(claim, message)));
+        blockers.forEach((claim, blocker) -> {
+            String reason = switch (blocker.kind()) {
+                case ANNOTATION, POD_DISRUPTION_BUDGET, DISRUPTION_BUDGET, POD_CANNOT_MOVE -> "DisruptionBlocked";
+                case NO_PLAN -> "Unconsolidatable";
+                default -> null;
+            };
+            if (reason != null && !blocker.message().equals(before.get(claim)))
+                snapshot.state()
+                        .claim(claim)
+                        .flatMap(snapshot::nodeOf)
+                        .ifPresent(node -> events.add(ClusterEvent.on(node, false, reason, blocker.message())));
+        });
+        return events;
     }
 
     /** When the first of them ends by itself. */

@@ -32,7 +32,7 @@ public record Budgets(String pool, int allowed, Set<String> disrupted, String li
 
     /**
      * Nodes count if they are going for any cause or are not ready. A move drains one node at a time, so it counts as one until
-     * that node's pods are ready elsewhere. An empty node disturbs no pod, so it does not wait for a drain that is blocked.
+     * that node's pods are ready elsewhere. An empty node disturbs no pod, so it does not wait for a drain that is blocked. Nor does a repair, and the nodes that it is to cure do not take up its budget.
      *
      * @param empty whether the node that is to go has no pod to move
      * @param counted which moves to count
@@ -58,8 +58,9 @@ public record Budgets(String pool, int allowed, Set<String> disrupted, String li
             }
             // A replacement must not widen the budget that lets the node it replaces go.
             if (claim.moveId() == null) nodes++;
-            boolean ignored = empty && blocked(claim, snapshot);
-            if (!ignored && (claim.terminating() || !node.ready())) disrupted.add(claim.name());
+            boolean repairing = reason == Reason.UNHEALTHY;
+            boolean ignored = (empty || repairing) && blocked(claim, snapshot);
+            if (!ignored && (claim.terminating() || (!node.ready() && !repairing))) disrupted.add(claim.name());
         }
         for (Move move : snapshot.state().all(Move.class)) {
             if (!counted.test(move) || (reason == Reason.EMPTY && move.phase() == Move.Phase.DRAINING)) continue;

@@ -32,7 +32,7 @@ public final class DisruptionEligibility {
 
     /** What the node or these pods of it say against its going. */
     public Optional<Blocker> objection(Candidate candidate, List<Pod> pods, DisruptionMethod method) {
-        if (method.overdue(snapshot, candidate)) return Optional.empty();
+        if (method.overdue(snapshot, candidate) || method.drainLimit(candidate).isPresent()) return Optional.empty();
         Optional<Blocker> ofNode = DisruptionBlockers.of(candidate.node());
         if (ofNode.isPresent() || method.overridesPodProtections(snapshot, candidate)) return ofNode;
         Optional<Blocker> ofPods = blockers.of(pods);

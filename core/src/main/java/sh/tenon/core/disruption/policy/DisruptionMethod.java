@@ -1,5 +1,6 @@
 package sh.tenon.core.disruption.policy;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +12,7 @@ import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.Termination;
 
 /**
- * One reason to remove working nodes through a {@link Move}: consolidation, drift, expiration or a rebalance recommendation.
+ * One reason to remove working nodes through a {@link Move}: consolidation, drift, expiration, repair or a rebalance recommendation.
  * The code that runs moves is the same for all of them, and asks the method whatever depends on the reason. No method of
  * this interface changes anything.
  */
@@ -48,6 +49,14 @@ public interface DisruptionMethod {
     /** Whether the drain may start although a pod is protected. The drain itself still waits for that pod. */
     default boolean overridesPodProtections(Snapshot snapshot, Candidate source) {
         return overdue(snapshot, source);
+    }
+
+    /**
+     * The longest that the node's drain may take, if its pods are no better off where they are. Nothing then protects the node or its pods, and the drain does not wait to see
+     * whether they come back.
+     */
+    default Optional<Duration> drainLimit(Candidate source) {
+        return Optional.empty();
     }
 
     /** Whether pods that are not ready on a replacement count against the pool's new nodes, and halt its moves. */

@@ -80,6 +80,11 @@ public final class ReplacementPlanner {
         this.outOfTime = outOfTime;
     }
 
+    /** A planner whose replacements stay within every limit and the cap while their source still runs. */
+    public ReplacementPlanner withinLimits() {
+        return new ReplacementPlanner(snapshot, simulated, supplies, outOfTime, /* mayExceed= */ false);
+    }
+
     /** What moves may launch: nothing in a pool whose new nodes are failing, and nothing that EC2 has warned of. */
     public static List<NodePoolSupply> supplies(Snapshot snapshot, boolean spotOnly) {
         Set<String> atRisk = snapshot.state().all(DisruptionBackoff.class).stream()
@@ -114,7 +119,7 @@ public final class ReplacementPlanner {
         boolean limited = snapshot.registration().maxHourlyCost() != null
                 || supplies.stream().anyMatch(supply -> !supply.pool().limits().isEmpty());
         if (!limited || sources.size() > 1 || !(best instanceof ReplacementPlan.Viable viable)) return best;
-        var withinLimits = new ReplacementPlanner(snapshot, simulated, supplies, outOfTime, /* mayExceed= */ false);
+        ReplacementPlanner withinLimits = withinLimits();
         if (alternative(sources.get(0), viable.replacements(), AT_A_LIMIT).isPresent())
             return withinLimits.cheapest(sources, max);
         if (!several(best)) return best;
@@ -169,8 +174,7 @@ public final class ReplacementPlanner {
     public ReplacementPlan replaceWithRoomFor(Candidate source, List<Pod> pending) {
         return replaceWithRoomFor(source, pending, 1) instanceof ReplacementPlan.Viable one
                 ? one
-                : new ReplacementPlanner(snapshot, simulated, supplies, outOfTime, /* mayExceed= */ false)
-                        .replaceWithRoomFor(source, pending, MAX_REPLACEMENTS);
+                : withinLimits().replaceWithRoomFor(source, pending, MAX_REPLACEMENTS);
     }
 
     private ReplacementPlan replaceWithRoomFor(Candidate source, List<Pod> pending, int maxNodes) {

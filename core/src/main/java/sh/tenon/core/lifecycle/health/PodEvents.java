@@ -19,6 +19,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.provisioning.launch.NodeClaimFactory;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.provisioning.reservation.PodDemand;
 import sh.tenon.core.provisioning.reservation.PodReservations;
 import sh.tenon.core.provisioning.reservation.SchedulerRefusals;
@@ -86,8 +87,7 @@ public final class PodEvents {
         return claim.podReservations().isEmpty()
                 && !claim.launchId().isEmpty()
                 && snapshot.pool(claim.pool())
-                        .filter(pool ->
-                                pool.replicas() != null || !pool.headroom().isEmpty())
+                        .filter(pool -> pool.replicas() != null || HeadroomPods.askedFor(pool, snapshot))
                         .isPresent();
     }
 

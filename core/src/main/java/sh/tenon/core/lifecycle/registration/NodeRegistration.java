@@ -18,6 +18,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
@@ -193,6 +194,13 @@ public final class NodeRegistration {
     private NodeClaim register(NodeClaim claim, Node node, StateChange change) {
         Optional<Node> written = pass.edit(node, held -> UncordonGate.registered(held, claim));
         if (written.isEmpty()) return claim;
+        if (!node.hasTaint(Taint.UNREGISTERED) && !node.labels().containsKey(Keys.REGISTERED))
+            pass.event(ClusterEvent.on(
+                    node,
+                    true,
+                    "UnregisteredTaintMissing",
+                    "the node joined without the taint %s, so pods could reach it before it had its pool's labels and taints"
+                            .formatted(Keys.UNREGISTERED_TAINT)));
         NodeClaim next = claim.with()
                 .phase(NodeClaim.Phase.REGISTERED)
                 .nodeName(node.name())

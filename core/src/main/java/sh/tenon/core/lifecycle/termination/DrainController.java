@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -139,7 +140,7 @@ public final class DrainController {
 
     private boolean close(Node node, Termination termination) {
         if (!NodeDrainer.closed(node).equals(node))
-            pass.event(ClusterEvent.on(node, false, "Terminating", termination.reason()));
+            pass.event(ClusterEvent.on(node, false, "DisruptionTerminating", termination.reason()));
         try {
             return pass.update(node, NodeDrainer.closed(node)).isPresent();
         } catch (PortFailure failure) {
@@ -165,7 +166,22 @@ public final class DrainController {
                                 .findFirst()
                                 .map(pod -> "pod %s has %s".formatted(pod.key(), Keys.DO_NOT_DISRUPT)));
         blocker.ifPresent(text -> snapshot.nodeOf(claim)
-                .ifPresent(node -> pass.event(ClusterEvent.on(node, true, "DrainBlocked", text))));
+                .ifPresent(node -> pass.event(ClusterEvent.on(node, true, "FailedDraining", text))));
+        Instant deadline = requireNonNull(claim.termination()).deadline();
+        if (blocker.isPresent() && deadline != null)
+            snapshot.nodeOf(claim)
+                    .ifPresent(node -> pass.event(ClusterEvent.on(
+                            node,
+                            true,
+                            "TerminationGracePeriodExpiring",
+                            "its pods are deleted by " + deadline.truncatedTo(ChronoUnit.SECONDS))));
+        step.evict().stream()
+                .filter(pod -> !refusals.containsKey(pod.key()))
+                .forEach(pod -> pass.event(ClusterEvent.on(
+                        pod,
+                        false,
+                        "Evicted",
+                        requireNonNull(claim.termination()).reason())));
         // A budget that lets pods through one at a time is making progress, and is asked again soon.
         boolean evicted = refusals.size() < step.evict().size();
         if (evicted) pass.watch(pass.now());

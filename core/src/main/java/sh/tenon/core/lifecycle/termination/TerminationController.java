@@ -10,9 +10,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Storage;
@@ -21,6 +23,7 @@ import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
+import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.provisioning.launch.NodeClaimFactory;
 import sh.tenon.core.provisioning.launch.PoolHealthUpdates;
@@ -85,7 +88,13 @@ public final class TerminationController {
                     boolean waitedEnough = termination.deadline() == null
                             && now.isAfter(
                                     requireNonNull(termination.drainedAt()).plus(MAX_VOLUME_WAIT));
-                    return volumes.isEmpty() || waitedEnough;
+                    if (volumes.isEmpty() || waitedEnough) return true;
+                    pass.event(ClusterEvent.on(
+                            node,
+                            false,
+                            "AwaitingVolumeDetachment",
+                            "still attached: " + TextFormat.some(new TreeSet<>(volumes))));
+                    return false;
                 })
                 .toList();
     }

@@ -69,7 +69,7 @@ record LaunchIntent(Launch launch, List<NodeClaim> claims) {
                 order.capacityType(),
                 order.nodes().size(),
                 List.copyOf(overrides.values()),
-                !pool.priceTerms().discountPercent().isEmpty(),
+                pool.priceTerms().changesInstancePrices(),
                 tags(snapshot, pool, nodeClass.spec(), id),
                 nodeClass.spec().plain().context());
         LaunchOption first = order.choices().get(0);
@@ -135,7 +135,7 @@ record LaunchIntent(Launch launch, List<NodeClaim> claims) {
                     .formatted(claims.get(i).name(), launch.pool());
             order.nodes().get(i).pods().stream()
                     .filter(Pod::unschedulable)
-                    .forEach(pod -> events.add(ClusterEvent.on(pod, false, "NodeLaunching", message)));
+                    .forEach(pod -> events.add(ClusterEvent.on(pod, false, "Nominated", message)));
         }
         return events;
     }

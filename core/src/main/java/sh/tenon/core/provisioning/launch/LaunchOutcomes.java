@@ -120,7 +120,11 @@ final class LaunchOutcomes {
                                 .distinct()
                                 .sorted()
                                 .collect(Collectors.joining(",")))));
-        snapshot.pool(launch.pool()).ifPresent(pool -> pass.event(ClusterEvent.on(pool, true, "LaunchFailed", cause)));
+        String reason =
+                errors.stream().anyMatch(error -> error.code().matches("Insufficient.*Capacity|UnfulfillableCapacity"))
+                        ? "InsufficientCapacityError"
+                        : "LaunchFailed";
+        snapshot.pool(launch.pool()).ifPresent(pool -> pass.event(ClusterEvent.on(pool, true, reason, cause)));
         pass.wakeIn(Duration.ZERO);
     }
 

@@ -12,6 +12,7 @@ import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
+import sh.tenon.core.state.Termination;
 
 /**
  * What counts against pools' limits and the cluster's cost cap. A node that is going does not count while its own pods
@@ -72,8 +73,19 @@ public final class LimitUsage {
         Set<String> replaced =
                 snapshot.derived(BeingReplaced.class, BeingReplaced::of).claims();
         return claims.stream()
-                .filter(claim -> !replaced.contains(claim.name()) && !stalledInStaticPool(claim, snapshot))
+                .filter(claim -> mustFit(claim, snapshot)
+                        || (!replaced.contains(claim.name()) && !stalledInStaticPool(claim, snapshot)))
                 .toList();
+    }
+
+    /** A pool that terminates first has said that it cannot have a node's successor beside it. */
+    private static boolean mustFit(NodeClaim claim, Snapshot snapshot) {
+        Termination termination = claim.termination();
+        return termination == null
+                || snapshot.pool(claim.pool()).stream()
+                        .flatMap(pool -> pool.terminatesFirst().stream())
+                        .anyMatch(reason ->
+                                reason.name().equals(termination.cause().name()));
     }
 
     /** Such a node is not one of the pool's replicas, and may stay for good. The replicas must still be launched and replaced. */

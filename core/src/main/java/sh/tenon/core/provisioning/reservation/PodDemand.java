@@ -3,20 +3,15 @@ package sh.tenon.core.provisioning.reservation;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.TreeMap;
 import java.util.stream.Stream;
-import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodBuilder;
 import sh.tenon.core.cluster.PodSchedulingSpec;
-import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
-import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.Termination;
 
@@ -38,8 +33,6 @@ public record PodDemand(
 
     /** A colon is in no real pod's uid. */
     private static final String PLACEHOLDER = "stand-in:";
-
-    private static final String HEADROOM_NAMESPACE = "tenon-headroom";
 
     static final Duration REPLACING = Duration.ofMinutes(2);
     private static final Duration LEAD_TIME = Duration.ofMinutes(5);
@@ -68,7 +61,8 @@ public record PodDemand(
                 || snapshot.claims().stream()
                         .anyMatch(claim -> !claim.podReservations().isEmpty());
         if (!scalingOut && !replacing)
-            return new PodDemand(pending, List.of(), displaced(snapshot, pending), List.of(), headroom(snapshot));
+            return new PodDemand(
+                    pending, List.of(), displaced(snapshot, pending), List.of(), HeadroomPods.all(snapshot));
 
         List<Pod> untried = unbound.stream()
                 .filter(pod -> !pod.unschedulable()
@@ -77,7 +71,7 @@ public record PodDemand(
                 .toList();
 
         return new PodDemand(
-                pending, untried, displaced(snapshot, pending), ExpectedPods.of(snapshot), headroom(snapshot));
+                pending, untried, displaced(snapshot, pending), ExpectedPods.of(snapshot), HeadroomPods.all(snapshot));
     }
 
     /** Whether the pod is one of those that do not exist. */
@@ -87,54 +81,6 @@ public record PodDemand(
 
     public static boolean isHeadroom(Pod pod) {
         return isPlaceholder(pod) && pod.owner() == null;
-    }
-
-    /** A pod for each unit of spare room that a pool is to keep now, by its annotation or for a {@linkplain LoadForecast rising load}. */
-    public static List<Pod> headroom(Snapshot snapshot) {
-        return snapshot.pools().stream()
-                .filter(pool -> !pool.deleting() && snapshot.serves(pool.name()))
-                .flatMap(pool -> placeholders(
-                        pool,
-                        Stream.concat(declared(pool, snapshot.now()), LoadForecast.arriving(pool, snapshot).stream()))
-                        .stream())
-                .toList();
-    }
-
-    /** A pod for each unit of the spare room that the pool's annotation asks for. */
-    public static List<Pod> headroom(NodePool pool, Instant now) {
-        return placeholders(pool, declared(pool, now));
-    }
-
-    private static Stream<PodSchedulingSpec> declared(NodePool pool, Instant now) {
-        return pool.headroom().stream()
-                .filter(headroom -> headroom.schedule() == null
-                        || (headroom.schedule().problem().isEmpty()
-                                && headroom.schedule().openAt(now)))
-                .flatMap(headroom -> Collections.nCopies(
-                        headroom.pods(),
-                        PodSchedulingSpec.builder(HEADROOM_NAMESPACE, headroom.each())
-                                .build())
-                        .stream());
-    }
-
-    /** Each asks for the same room as its model, on the same kind of node in this pool. */
-    private static List<Pod> placeholders(NodePool pool, Stream<PodSchedulingSpec> models) {
-        List<Toleration> tolerations = pool.template().taints().stream()
-                .map(taint -> new Toleration(taint.key(), null, taint.effect()))
-                .toList();
-        var pods = new ArrayList<Pod>();
-        for (PodSchedulingSpec model : models.toList()) {
-            var selector = new TreeMap<>(model.nodeSelector());
-            selector.put(Keys.NODE_POOL, pool.name());
-            PodSchedulingSpec spec = PodSchedulingSpec.builder(HEADROOM_NAMESPACE, model.requests())
-                    .nodeSelector(selector)
-                    .nodeAffinity(model.nodeAffinity())
-                    .tolerations(tolerations)
-                    .priority(Integer.MIN_VALUE)
-                    .build();
-            pods.add(placeholder(pool.name() + "-" + pods.size(), spec).build());
-        }
-        return pods;
     }
 
     /** All of them, the most pressing first. */

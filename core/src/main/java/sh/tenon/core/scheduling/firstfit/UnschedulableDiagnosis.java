@@ -270,8 +270,8 @@ public final class UnschedulableDiagnosis {
         for (NodeSource.MinValues minValues : nodeSource.minValuesRules) {
             long values = offeringSet.offers.stream()
                     .filter(offer -> nodeSource.holds(offer, group.request))
-                    .mapToObj(offer -> nodeSource.index.label(offer, minValues.key()))
-                    .filter(value -> !value.equals(OfferingIndex.ABSENT))
+                    .boxed()
+                    .flatMap(offer -> minValues.valuesOf(nodeSource.index.offers[offer]).stream())
                     .distinct()
                     .count();
             if (values < minValues.min()) {

@@ -21,9 +21,8 @@ final class MinValuesTracker {
         boolean helps = needed.isEmpty();
         for (int v = 0; v < values.size(); v++) {
             NodeSource.MinValues minValues = nodeSource.minValuesRules.get(v);
-            String value = nodeSource.index.label(offer, minValues.key());
-            if (values.get(v).size() < minValues.min() && !value.equals(OfferingIndex.ABSENT))
-                helps |= values.get(v).add(value);
+            if (values.get(v).size() < minValues.min())
+                helps |= values.get(v).addAll(minValues.valuesOf(nodeSource.index.offers[offer]));
         }
         if (helps) needed.add(offer);
         return helps;

@@ -4,7 +4,13 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.NodePoolSupply;
@@ -20,8 +26,15 @@ public final class NodeSource {
     /** A spot request should leave EC2 this many types to choose from. */
     public static final int SPOT_MIN_TYPES = 15;
 
-    /** A pool's {@code minValues} on a label of the type. */
-    public record MinValues(String key, int min) {}
+    /**
+     * A pool's {@code minValues}. As in Karpenter, it is met by the instance types of a request: for a key such as the zone, by all the values
+     * in which the pool can launch those types.
+     */
+    public record MinValues(String key, int min, Map<String, Set<String>> valuesByType) {
+        public Set<String> valuesOf(OfferingIndex.Offer offer) {
+            return valuesByType.getOrDefault(offer.choice().type().name(), Set.of());
+        }
+    }
 
     private record Key(BitSet offers, int minTypes) {}
 
@@ -50,10 +63,25 @@ public final class NodeSource {
         capacity = limited.stream().map(index::capacity).toArray(long[][]::new);
         minValuesRules = supply.pool().requirements().stream()
                 .filter(requirement -> requirement.minValues() > 1 && !is(CapacityType.RESERVED))
-                .filter(requirement -> !index.offers[0].labels().containsKey(requirement.key())
-                        && !index.picked.containsKey(requirement.key()))
-                .map(requirement -> new MinValues(requirement.key(), requirement.minValues()))
+                // A label of the user's own has the one value that is picked for the node's pods.
+                .filter(requirement -> !index.picked.containsKey(requirement.key()))
+                .map(this::minValues)
                 .toList();
+    }
+
+    private MinValues minValues(Requirement requirement) {
+        var byType = new HashMap<String, Set<String>>();
+        for (NodeType type : supply.types()) {
+            byType.put(
+                    type.name(),
+                    (type.labels().containsKey(requirement.key())
+                                    ? Stream.of(type.labels())
+                                    : type.offerings().stream().map(Offering::labels))
+                            .flatMap(labels -> Stream.ofNullable(labels.get(requirement.key())))
+                            .filter(requirement::admits)
+                            .collect(Collectors.toSet()));
+        }
+        return new MinValues(requirement.key(), requirement.minValues(), byType);
     }
 
     public NodePool pool() {

@@ -12,9 +12,7 @@ import sh.tenon.core.pool.PriceAdjustments;
 public record LaunchOption(NodeType type, Offering offering) {
     /** USD an hour as the user pays it: the instance after discounts, its disks, and the pool's cost for each node. */
     public double hourlyCost(PriceAdjustments terms) {
-        return terms.discounted(type.family(), offering.capacityType(), offering.hourlyPrice())
-                + type.diskHourlyPrice()
-                + terms.hourlyNodeCost();
+        return terms.price(type, offering) + type.diskHourlyPrice() + terms.hourlyNodeCost();
     }
 
     /** Every label but the hostname that a node of this pool would end up with, given those picked for its pods. */

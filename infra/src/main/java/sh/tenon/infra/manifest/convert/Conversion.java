@@ -23,6 +23,7 @@ import sh.tenon.infra.manifest.karpenter.SourceApiVersion;
 import sh.tenon.infra.manifest.yaml.Document;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
 import sh.tenon.infra.manifest.yaml.Finding;
+import sh.tenon.infra.manifest.yaml.Placeholders;
 import sh.tenon.infra.manifest.yaml.ValidationReport;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -78,7 +79,9 @@ public final class Conversion {
                         .error("is also the name of what " + earlier.place() + " converts to; rename one of them");
             boolean pool = made.kind().equals(KarpenterResources.POOL);
             KarpenterResourceReader.sort(pool ? List.of(object) : List.of(), pool ? List.of() : List.of(object));
-            object.report().findings().stream().filter(Finding::isError).forEach(findings::add);
+            object.report().findings().stream()
+                    .filter(finding -> finding.isError() && !finding.message().contains(Placeholders.UNEXPANDED))
+                    .forEach(findings::add);
             objects.add(converted.finished(pool ? PoolSchema.SPEC : ClassSchema.SPEC));
         }
         return new Result(Finding.anyError(findings) ? List.of() : objects, Finding.inOrder(findings));

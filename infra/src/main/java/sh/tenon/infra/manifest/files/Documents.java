@@ -1,5 +1,7 @@
 package sh.tenon.infra.manifest.files;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -12,6 +14,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -73,6 +76,12 @@ public final class Documents {
                     .sorted()
                     .toList();
         }
+        Optional<Path> source =
+                files.stream().filter(file -> renderCommand(file).isPresent()).findFirst();
+        if (source.isPresent()) {
+            addFile(source.get(), false);
+            return;
+        }
         if (files.isEmpty()) refuse(directory.toString(), "holds no .yaml, .yml or .json file; check the path");
         files.forEach(file -> addFile(file, false));
     }
@@ -82,7 +91,24 @@ public final class Documents {
                 .anyMatch(at -> path.getName(at).toString().startsWith("."));
     }
 
+    /** The files beside a chart's or a kustomization's own are templates and patches, which do not mean what they say until they are rendered. */
+    private static Optional<String> renderCommand(Path file) {
+        Path folder = requireNonNullElse(file.getParent(), Path.of("."));
+        String advice = switch (String.valueOf(file.getFileName())) {
+            case "Chart.yaml" -> "is part of a Helm chart; render that, as in: helm template %s | tenon validate -f -";
+            case "kustomization.yaml", "kustomization.yml" ->
+                "is part of a Kustomize directory; render that, as in: kubectl kustomize %s | tenon validate -f -";
+            default -> null;
+        };
+        return Optional.ofNullable(advice).map(text -> text.replace("%s", folder.toString()));
+    }
+
     private void addFile(Path file, boolean named) {
+        Optional<String> render = renderCommand(file);
+        if (render.isPresent()) {
+            refuse(file.toString(), render.get());
+            return;
+        }
         try (InputStream in = Files.newInputStream(file)) {
             add(file.toString(), in, named);
         } catch (NoSuchFileException e) {

@@ -14,9 +14,12 @@ import sh.tenon.core.cluster.Quotas;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.infra.manifest.karpenter.BufferReader;
 import sh.tenon.infra.manifest.karpenter.ClassSchema;
 import sh.tenon.infra.manifest.karpenter.KarpenterResourceReader;
+import sh.tenon.infra.manifest.karpenter.OverlayReader;
 import sh.tenon.infra.manifest.karpenter.PoolReader;
 import sh.tenon.infra.manifest.objects.Admission;
 import sh.tenon.infra.manifest.objects.ClusterObjects;
@@ -74,8 +77,16 @@ public final class ManifestFiles {
                     .ifPresentOrElse(
                             reason -> leftOut.add(LeftOut.of(object, null, reason)), () -> daemonSets.add(set));
         }
+        List<CapacityBuffer> buffers = index.ofKind(KarpenterResources.BUFFER).stream()
+                .map(buffer -> BufferReader.read(
+                        buffer, named -> index.definition(named.kind(), named.namespace() + "/" + named.name()), pods))
+                .toList();
         return new Manifests(
-                definitions,
+                definitions
+                        .withBuffers(buffers)
+                        .pricedBy(index.ofKind(KarpenterResources.OVERLAY).stream()
+                                .map(OverlayReader::read)
+                                .toList()),
                 workloads,
                 List.copyOf(daemonSets),
                 index.ofKind("PodDisruptionBudget").stream()

@@ -8,10 +8,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.port.KarpenterResources;
-import sh.tenon.infra.manifest.karpenter.Annotations;
+import sh.tenon.infra.manifest.karpenter.BufferReader;
 import sh.tenon.infra.manifest.karpenter.ClassSchema;
 import sh.tenon.infra.manifest.karpenter.KarpenterResourceReader;
 import sh.tenon.infra.manifest.karpenter.PoolSchema;
@@ -29,6 +30,8 @@ public final class ObjectIndex {
     private static final Map<String, String> VERSIONS = Map.ofEntries(
             Map.entry(KarpenterResources.POOL, "karpenter.sh/v1"),
             Map.entry(KarpenterResources.CLASS, "karpenter.k8s.aws/v1"),
+            Map.entry(KarpenterResources.OVERLAY, "karpenter.sh/v1alpha1"),
+            Map.entry(KarpenterResources.BUFFER, BufferReader.GROUP + "/v1beta1"),
             Map.entry(Workload.POD, "v1"),
             Map.entry(Owner.DEPLOYMENT, "apps/v1"),
             Map.entry(Owner.REPLICA_SET, "apps/v1"),
@@ -60,10 +63,15 @@ public final class ObjectIndex {
 
     ObjectIndex(Documents documents, boolean definitionsOnly) {
         unread = documents.findings();
+        // A buffer is checked with the template or the workload that it names.
+        boolean hasBuffers = documents.objects().stream()
+                .anyMatch(document -> document.kind().equals(KarpenterResources.BUFFER));
         for (Document document : documents.objects()) {
             FieldCursor object = document.open();
             reports.add(object.report());
-            boolean wanted = isDefinition(document, object) || (!definitionsOnly && isRead(document, object));
+            boolean wanted = isDefinition(document, object)
+                    || ((!definitionsOnly || document.kind().equals(KarpenterResources.OVERLAY) || hasBuffers)
+                            && isRead(document, object));
             if (wanted) add(document, object);
             else if (!definitionsOnly) UnplannedKinds.leftOut(document).ifPresent(skipped::add);
         }
@@ -126,11 +134,8 @@ public final class ObjectIndex {
                         || DidYouMean.nearest(document.group(), GROUPS).isPresent())) {
             object.get("apiVersion").invalid(current);
         } else if (GROUPS.contains(document.group())) {
-            if (kind.equals("NodeOverlay"))
-                object.get("kind")
-                        .warn("has no effect; state prices with the pool's annotation " + Annotations.DISCOUNTS);
-            else if (!kind.equals("NodeClaim") && !kind.equals("Machine"))
-                object.get("kind").oneOf("", DEFINITIONS);
+            if (!Set.of(KarpenterResources.OVERLAY, KarpenterResources.CLAIM, "Machine")
+                    .contains(kind)) object.get("kind").oneOf("", DEFINITIONS);
         }
         return false;
     }

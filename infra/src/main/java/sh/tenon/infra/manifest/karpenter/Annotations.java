@@ -3,12 +3,15 @@ package sh.tenon.infra.manifest.karpenter;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.PreferencePolicy;
 import sh.tenon.core.pool.PriceAdjustments;
@@ -28,8 +31,11 @@ public final class Annotations {
     static final String MIN_SAVING_PER_POD = "tenon.sh/min-saving-per-pod";
     static final String MIN_SAVING_PERCENT = "tenon.sh/min-saving-percent";
     static final String REBALANCE = "tenon.sh/rebalance";
+    public static final String REPAIR = "tenon.sh/repair";
+    public static final String SPOT_TO_SPOT = "tenon.sh/spot-to-spot";
+    public static final String TERMINATE_FIRST = "tenon.sh/terminate-first";
     static final String HEADROOM = "tenon.sh/headroom";
-    static final String PREFERENCE_POLICY = "tenon.sh/preference-policy";
+    public static final String PREFERENCE_POLICY = "tenon.sh/preference-policy";
     public static final String LAUNCH_TEMPLATE = "tenon.sh/launch-template";
     static final String MIN_AMI_AGE = "tenon.sh/min-ami-age";
 
@@ -39,6 +45,9 @@ public final class Annotations {
             MIN_SAVING_PER_POD,
             MIN_SAVING_PERCENT,
             REBALANCE,
+            REPAIR,
+            SPOT_TO_SPOT,
+            TERMINATE_FIRST,
             HEADROOM,
             PREFERENCE_POLICY);
     static final List<String> OF_CLASSES = List.of(LAUNCH_TEMPLATE, MIN_AMI_AGE);
@@ -47,7 +56,7 @@ public final class Annotations {
     private static final Pattern DISCOUNT = Pattern.compile(
             "(on-demand|spot|reserved|(?=[a-z-]*\\d)[a-z][a-z0-9-]*(?:/(?:on-demand|spot|reserved))?)\\s*=\\s*("
                     + NUMBER + ")%?");
-    private static final int MAX_SPARE_PODS = 10_000;
+    static final int MAX_SPARE_PODS = 10_000;
     private static final Schema SPARE_PODS = Schema.listOf(
             Schema.object(
                     Schema.required("pods", Schema.integer(0, MAX_SPARE_PODS), "How many pods to keep room for."),
@@ -84,7 +93,7 @@ public final class Annotations {
                 field.error("gives " + match.group(1) + " twice; keep one");
             }
         }
-        return new PriceAdjustments(discounts, requireNonNullElse(dollars(annotations.get(NODE_HOURLY_COST)), 0.0));
+        return PriceAdjustments.of(discounts, requireNonNullElse(dollars(annotations.get(NODE_HOURLY_COST)), 0.0));
     }
 
     static PreferencePolicy preferencePolicy(FieldCursor field) {
@@ -93,6 +102,16 @@ public final class Annotations {
             case "Ignore" -> PreferencePolicy.IGNORE;
             default -> PreferencePolicy.LIMITED;
         };
+    }
+
+    static Set<DisruptionBudget.Reason> terminateFirst(FieldCursor field) {
+        var reasons = EnumSet.noneOf(DisruptionBudget.Reason.class);
+        for (String word : field.text("").strip().split("\\s*,\\s*", -1)) {
+            if (word.equals("Drifted")) reasons.add(DisruptionBudget.Reason.DRIFTED);
+            else if (word.equals("Unhealthy")) reasons.add(DisruptionBudget.Reason.UNHEALTHY);
+            else if (!word.isEmpty()) field.invalid(word, "Drifted, Unhealthy, or both with a comma between them");
+        }
+        return reasons;
     }
 
     static @Nullable Double dollars(FieldCursor field) {

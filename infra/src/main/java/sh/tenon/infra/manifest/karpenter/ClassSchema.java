@@ -37,8 +37,8 @@ public final class ClassSchema {
                             "Addresses of the cluster's DNS service. Default: that of kube-system/kube-dns."),
                     field(
                             "maxPods",
-                            atLeast(0),
-                            "The most pods on a node. Default: as many as its network interfaces have addresses for."),
+                            text().orUnquoted(),
+                            "The most pods on a node, as a number or a CEL expression. Default: as many as its network interfaces have addresses for."),
                     field("podsPerCore", atLeast(0), "The most pods for each vCPU."),
                     field(
                             "kubeReserved",
@@ -91,7 +91,8 @@ public final class ClassSchema {
                             object(
                                     field(
                                             "alias",
-                                            text("[a-zA-Z0-9]+@.+", "family@version, such as al2023@latest"),
+                                            text("[a-zA-Z0-9]+@.+", "family@version, such as al2023@latest")
+                                                    .atMost(30),
                                             "EKS-optimised images, as family@version."),
                                     field("id", id("ami"), "One image."),
                                     field("name", text(), "Images by name; * is a wildcard."),
@@ -185,6 +186,10 @@ public final class ClassSchema {
                     "associatePublicIPAddress",
                     flag(),
                     "Whether nodes get a public address. Default: as the subnet says."),
+            field(
+                    "enclaveOptions",
+                    object(required("enabled", flag(), "Whether instances can run Nitro Enclaves.")),
+                    "Leaves out the types that cannot."),
             field("ipPrefixCount", atLeast(0), "Address prefixes for the primary interface."),
             field("detailedMonitoring", flag(), "Whether EC2 sends metrics every minute."),
             field("context", text(), "Passed on to EC2 Fleet."),

@@ -2,24 +2,28 @@ package sh.tenon.infra.manifest.karpenter;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Consumer;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.port.KarpenterResources;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The CustomResourceDefinitions, for clusters that do not have Karpenter's. Each call makes the same, fresh trees. */
 public final class Crds {
-    private static final String READY = ".status.conditions[?(@.type==\"Ready\")].status";
+    private static final String READY = condition(Condition.READY, "status");
 
     private Crds() {}
 
     public static List<ObjectNode> all() {
-        return List.of(nodePool(), nodeClass());
+        return List.of(nodePool(), nodeClass(), nodeClaim(), nodeOverlay(), capacityBuffer());
     }
 
     static ObjectNode nodePool() {
         ObjectNode version = version(
                 "Which nodes may be launched for pending pods, and when they may go.",
                 PoolSchema.SPEC,
+                CrdRules::ofPool,
                 PoolSchema.STATUS);
         version.withObjectProperty("subresources")
                 .putObject("scale")
@@ -37,12 +41,86 @@ public final class Crds {
 
     static ObjectNode nodeClass() {
         ObjectNode version = version(
-                "How the nodes of a pool boot: image, network, disks and role.", ClassSchema.SPEC, ClassSchema.STATUS);
+                "How the nodes of a pool boot: image, network, disks and role.",
+                ClassSchema.SPEC,
+                CrdRules::ofClass,
+                ClassSchema.STATUS);
         column(version, "Ready", "string", READY);
         column(version, "Age", "date", ".metadata.creationTimestamp");
         column(version, "Role", "string", ".spec.role").put("priority", 1);
         return definition(
                 ClassSchema.GROUP, KarpenterResources.CLASS, "ec2nodeclasses", List.of("ec2nc", "ec2ncs"), version);
+    }
+
+    private static ObjectNode nodeClaim() {
+        ObjectNode version = version(
+                "One of Tenon's nodes. Deleting it drains and terminates the node.",
+                PoolSchema.NODE_SPEC,
+                CrdRules::ofClaim,
+                Schema.object(
+                        CommonSchema.CONDITIONS,
+                        Schema.field("nodeName", Schema.text(), "Its Node."),
+                        Schema.field("providerID", Schema.text(), "Its instance."),
+                        Schema.field("imageID", Schema.text(), "Its AMI."),
+                        Schema.field("capacity", PoolSchema.QUANTITIES, "All that the node has."),
+                        Schema.field("allocatable", PoolSchema.QUANTITIES, "What pods may use of that."),
+                        Schema.field("lastPodEventTime", Schema.text(), "When a pod last came or went.")));
+        column(version, "Type", "string", label(Keys.INSTANCE_TYPE));
+        column(version, "Capacity", "string", label(Keys.CAPACITY_TYPE));
+        column(version, "Zone", "string", label(Keys.ZONE));
+        column(version, "Node", "string", ".status.nodeName");
+        column(version, "Ready", "string", READY);
+        column(version, "Age", "date", ".metadata.creationTimestamp");
+        column(version, "ImageID", "string", ".status.imageID").put("priority", 1);
+        column(version, "ID", "string", ".status.providerID").put("priority", 1);
+        column(version, "NodePool", "string", label(Keys.NODE_POOL)).put("priority", 1);
+        column(version, "NodeClass", "string", ".spec.nodeClassRef.name").put("priority", 1);
+        column(version, "Drifted", "string", condition("Drifted", "status"));
+        column(version, "Held By", "string", condition("DisruptionBlocked", "message"));
+        return definition(PoolSchema.GROUP, KarpenterResources.CLAIM, "nodeclaims", List.of(), version);
+    }
+
+    private static ObjectNode nodeOverlay() {
+        ObjectNode version = version(
+                        "Another price for some instance types.",
+                        OverlayReader.SPEC,
+                        CrdRules::ofOverlay,
+                        Schema.object(CommonSchema.CONDITIONS))
+                .put("name", "v1alpha1");
+        column(version, "Ready", "string", READY);
+        column(version, "Age", "date", ".metadata.creationTimestamp");
+        column(version, "Weight", "integer", ".spec.weight").put("priority", 1);
+        return definition(PoolSchema.GROUP, KarpenterResources.OVERLAY, "nodeoverlays", List.of("overlays"), version);
+    }
+
+    private static ObjectNode capacityBuffer() {
+        ObjectNode version = version(
+                        "Spare room for pods that do not exist yet.",
+                        BufferReader.SPEC,
+                        CrdRules::ofBuffer,
+                        BufferReader.STATUS)
+                .put("name", "v1beta1");
+        column(version, "PodTemplate", "string", ".status.podTemplateRef.name");
+        column(version, "Replicas", "integer", ".status.replicas");
+        column(version, "Provisioning", "string", condition("Provisioning", "reason"));
+        column(version, "Age", "date", ".metadata.creationTimestamp");
+        ObjectNode crd =
+                definition(BufferReader.GROUP, KarpenterResources.BUFFER, "capacitybuffers", List.of("cb"), version);
+        crd.withObject("/spec")
+                .put("scope", "Namespaced")
+                .withObject("/names")
+                .putArray("categories")
+                .add("autoscaling");
+
+        return crd;
+    }
+
+    private static String label(String key) {
+        return ".metadata.labels." + key.replace(".", "\\.");
+    }
+
+    private static String condition(String type, String field) {
+        return ".status.conditions[?(@.type==\"%s\")].%s".formatted(type, field);
     }
 
     private static ObjectNode definition(
@@ -64,7 +142,7 @@ public final class Crds {
         return crd;
     }
 
-    private static ObjectNode version(String description, Schema spec, Schema status) {
+    private static ObjectNode version(String description, Schema spec, Consumer<ObjectNode> addRules, Schema status) {
         ObjectNode version = JsonNodeFactory.instance
                 .objectNode()
                 .put("name", "v1")
@@ -80,7 +158,9 @@ public final class Crds {
         properties.putObject("apiVersion").put("type", "string");
         properties.putObject("kind").put("type", "string");
         properties.putObject("metadata").put("type", "object");
-        properties.set("spec", spec.openApi());
+        ObjectNode checked = spec.openApi();
+        addRules.accept(checked);
+        properties.set("spec", checked);
         properties.set("status", status.openApi());
         return version;
     }

@@ -17,7 +17,7 @@ public final class NodeLabels {
             .map(name -> "karpenter.k8s.aws/instance-" + name)
             .toList();
 
-    private static final List<String> KARPENTERS = Stream.concat(
+    static final List<String> KARPENTERS = Stream.concat(
                     OF_INSTANCES.stream(),
                     Stream.of(
                             Keys.CAPACITY_TYPE,
@@ -26,7 +26,7 @@ public final class NodeLabels {
                             "karpenter.k8s.aws/capacity-reservation-interruptible",
                             "karpenter.k8s.aws/placement-group-id",
                             "karpenter.k8s.aws/placement-group-partition",
-                            "karpenter.k8s.aws/nitro-sandbox"))
+                            Keys.KARPENTER_NODE_CLASS))
             .toList();
     private static final List<String> STANDARD =
             List.of(Keys.ZONE, Keys.ZONE_ID, Keys.REGION, Keys.INSTANCE_TYPE, Keys.ARCH, Keys.OS);

@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
@@ -82,6 +83,10 @@ public final class PoolReader {
                                 : Annotations.headroom(annotations.get(Annotations.HEADROOM)))
                 .rebalances(requireNonNullElse(
                         annotations.get(Annotations.REBALANCE).bool(), true))
+                .repairs(requireNonNullElse(annotations.get(Annotations.REPAIR).bool(), true))
+                .consolidatesSpotToSpot(requireNonNullElse(
+                        annotations.get(Annotations.SPOT_TO_SPOT).bool(), true))
+                .terminatesFirst(Annotations.terminateFirst(annotations.get(Annotations.TERMINATE_FIRST)))
                 .preferencePolicy(Annotations.preferencePolicy(annotations.get(Annotations.PREFERENCE_POLICY)))
                 .ignoredFields(pool.report().ignored())
                 .build();
@@ -118,9 +123,11 @@ public final class PoolReader {
             if (field.get("timeAdded").isSet()) field.get("timeAdded").ignored("has no effect; remove it");
             return taint;
         };
+        var labels = new TreeMap<>(Metadata.labels(template));
+        labels.remove(Keys.KARPENTER_NODE_CLASS);
         return new NodeTemplate(
                 spec.get("nodeClassRef").get("name").text(""),
-                Metadata.labels(template),
+                labels,
                 Metadata.annotations(template).textMap(),
                 spec.get("taints").map(taints),
                 spec.get("startupTaints").map(taints),
@@ -134,7 +141,9 @@ public final class PoolReader {
         var all = new ArrayList<>(written);
         template.get("metadata").get("labels").entries().forEach((key, label) -> {
             String value = label.text("");
-            if (WellKnownLabels.includes(key)) all.add(Requirement.in(key, value));
+            if (key.equals(Keys.KARPENTER_NODE_CLASS))
+                label.ignored("is not put on Tenon's nodes; select them by " + Keys.NODE_CLASS);
+            else if (WellKnownLabels.includes(key)) all.add(Requirement.in(key, value));
             if (Placeholders.in(value).isPresent()) return;
             if (key.equals(Keys.CAPACITY_TYPE)) label.oneOf("", CAPACITY_TYPES);
             for (Requirement requirement : written) {
@@ -153,10 +162,13 @@ public final class PoolReader {
         return List.copyOf(all);
     }
 
-    private static Requirement requirement(FieldCursor field) {
+    static Requirement requirement(FieldCursor field) {
         int before = field.report().problems();
         Requirement requirement = Selectors.requirement(field);
         NodeLabels.check(field.get("key"), requirement.key());
+        if (requirement.key().equals(Keys.KARPENTER_NODE_CLASS))
+            requirement = new Requirement(
+                    Keys.NODE_CLASS, requirement.operator(), requirement.values(), requirement.minValues());
         if (before != field.report().problems()) return requirement;
         FieldCursor values = field.get("values");
         switch (requirement.operator()) {

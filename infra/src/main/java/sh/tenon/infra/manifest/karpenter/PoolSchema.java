@@ -24,7 +24,7 @@ public final class PoolSchema {
     private static final Schema DURATION = text(SPAN, "a duration in h, m and s, such as 90s or 168h");
     private static final Schema DURATION_OR_NEVER =
             text(SPAN + "|Never", "a duration in h, m and s, such as 90s or 168h, or Never");
-    private static final Schema QUANTITIES = mapOf(text(
+    static final Schema QUANTITIES = mapOf(text(
                     "[+]?[0-9.]+([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?",
                     "a quantity of zero or more, such as 100 or 400Gi")
             .orUnquoted());
@@ -35,7 +35,7 @@ public final class PoolSchema {
             required("effect", new Schema.Choice(Selectors.EFFECTS), "NoSchedule, PreferNoSchedule or NoExecute."),
             field("timeAdded", text(), "Has no effect.")));
 
-    private static final Schema REQUIREMENT = object(
+    static final Schema REQUIREMENT = object(
             required("key", LABEL_KEY, "The node label to test."),
             required(
                     "operator",
@@ -47,6 +47,30 @@ public final class PoolSchema {
                     "Values for In and NotIn, or the one whole number to compare with."),
             field("minValues", integer(1, 50), "How many values of the label every launch must keep open."));
 
+    /** The spec of a template, and of a NodeClaim. */
+    static final Schema NODE_SPEC = object(
+            required(
+                    "nodeClassRef",
+                    object(
+                            required(
+                                    "group",
+                                    text("[^/]+", "a group without a version: karpenter.k8s.aws"),
+                                    "Tenon serves the group karpenter.k8s.aws."),
+                            required("kind", text(), "Tenon serves the kind EC2NodeClass."),
+                            required("name", CommonSchema.NAME, "The name of the class.")),
+                    "The group, kind and name of the class that says how nodes boot."),
+            required(
+                    "requirements",
+                    listOf(REQUIREMENT, 100),
+                    "Tests that every node's labels must pass; [] allows any node."),
+            field("taints", TAINTS, "Taints that pods must tolerate."),
+            field(
+                    "startupTaints",
+                    TAINTS,
+                    "Taints that a DaemonSet removes once the node is set up; pods need not tolerate them."),
+            field("expireAfter", DURATION_OR_NEVER, "The age at which a node is replaced. Default: 720h."),
+            field("terminationGracePeriod", DURATION, "The longest that a drain may take. Default: no limit."));
+
     private static final Schema TEMPLATE = object(
             field(
                     "metadata",
@@ -57,37 +81,7 @@ public final class PoolSchema {
                                     new Schema.Entries(LABEL_KEY, text(), Integer.MAX_VALUE),
                                     "Annotations for every node.")),
                     "What is copied to every node."),
-            required(
-                    "spec",
-                    object(
-                            required(
-                                    "nodeClassRef",
-                                    object(
-                                            required(
-                                                    "group",
-                                                    text("[^/]+", "a group without a version: karpenter.k8s.aws"),
-                                                    "Tenon serves the group karpenter.k8s.aws."),
-                                            required("kind", text(), "Tenon serves the kind EC2NodeClass."),
-                                            required("name", CommonSchema.NAME, "The name of the class.")),
-                                    "The group, kind and name of the class that says how nodes boot."),
-                            required(
-                                    "requirements",
-                                    listOf(REQUIREMENT, 100),
-                                    "Tests that every node's labels must pass; [] allows any node."),
-                            field("taints", TAINTS, "Taints that pods must tolerate."),
-                            field(
-                                    "startupTaints",
-                                    TAINTS,
-                                    "Taints that a DaemonSet removes once the node is set up; pods need not tolerate them."),
-                            field(
-                                    "expireAfter",
-                                    DURATION_OR_NEVER,
-                                    "The age at which a node is replaced. Default: 720h."),
-                            field(
-                                    "terminationGracePeriod",
-                                    DURATION,
-                                    "The longest that a drain may take. Default: no limit.")),
-                    "Which nodes the pool may launch."));
+            required("spec", NODE_SPEC, "Which nodes the pool may launch."));
 
     private static final Schema BUDGET = object(
             field(
@@ -97,7 +91,7 @@ public final class PoolSchema {
                     "How many nodes may be going at once. Default: 10%."),
             field(
                     "reasons",
-                    listOf(oneOf("Empty", "Drifted", "Underutilized"), 50),
+                    listOf(oneOf("Empty", "Drifted", "Underutilized", "Unhealthy"), 50),
                     "What the budget applies to. Default: everything."),
             field("schedule", text(), "When the budget starts to apply, as a five-field cron schedule in UTC."),
             field(

@@ -279,7 +279,7 @@ public final class FieldCursor {
 
     public void invalid(String text, String expected) {
         error(Placeholders.in(text)
-                .map(found -> found + " is an unexpanded placeholder; replace it, as with envsubst, so that this is "
+                .map(found -> found + " " + Placeholders.UNEXPANDED + "; replace it, as with envsubst, so that this is "
                         + expected)
                 .orElse(quote(text) + " is not valid; it must be " + expected));
     }

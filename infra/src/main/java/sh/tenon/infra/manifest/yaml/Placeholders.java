@@ -13,6 +13,9 @@ import java.util.regex.Pattern;
  * <code>${CLUSTER_NAME}</code>. It knows the forms of shells, Terraform and Helm.
  */
 public final class Placeholders {
+    /** In the message of every error that filling in a placeholder would cure. */
+    public static final String UNEXPANDED = "is an unexpanded placeholder";
+
     private static final Pattern ANY = Pattern.compile(
             "\\$\\{[^{}\\n]{1,80}}|\\$[A-Z][A-Z0-9_]{1,80}|<<?[A-Z][A-Z0-9_-]{1,80}>>?|\\{\\{[^\\n]{1,80}?}}");
     private static final Pattern BRACED = Pattern.compile("(?<![$\\\\])\\$\\{([A-Z][A-Z0-9_]{1,80})}");

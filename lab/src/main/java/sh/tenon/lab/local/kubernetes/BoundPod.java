@@ -15,14 +15,18 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.GoDuration;
 
 /** A pod on a fake node, and the calls by which its kubelet starts it, ends it and removes it. */
 public record BoundPod(Pod pod) {
     private static final String RUN_TIME = "lab.tenon.sh/run-time";
+    private static final Pattern SLEEP = Pattern.compile("\\bsleep (\\d{1,9})\\b");
     private static final String DEFAULT_JOB_TIME = "30s";
     private static final List<String> CONDITIONS =
             List.of("PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready");
@@ -75,6 +79,20 @@ public record BoundPod(Pod pod) {
         return pod.isMarkedForDeletion()
                 ? Duration.ofSeconds(requireNonNullElse(pod.getMetadata().getDeletionGracePeriodSeconds(), 0L))
                 : null;
+    }
+
+    /** The longest that a container's {@code preStop} hook sleeps, by the sleep action or the command of that name. */
+    Duration preStopSleep() {
+        return Duration.ofSeconds(pod.getSpec().getContainers().stream()
+                .flatMap(container -> Stream.ofNullable(container.getLifecycle()))
+                .flatMap(lifecycle -> Stream.ofNullable(lifecycle.getPreStop()))
+                .flatMap(hook -> hook.getExec() == null
+                        ? Stream.ofNullable(hook.getSleep()).map(sleep -> sleep.getSeconds())
+                        : SLEEP.matcher(String.join(" ", hook.getExec().getCommand()))
+                                .results()
+                                .map(match -> Long.valueOf(match.group(1))))
+                .max(Comparator.naturalOrder())
+                .orElse(0L));
     }
 
     /** How long it runs before it ends, in Go's notation; empty if it runs for ever. */

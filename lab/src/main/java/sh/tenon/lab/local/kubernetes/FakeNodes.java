@@ -283,7 +283,7 @@ final class FakeNodes {
         } else if (!machine.alive) {
             return;
         } else if (pod.gracePeriod() != null) {
-            Duration time = Collections.min(List.of(behaviour.stopTime, pod.gracePeriod()));
+            Duration time = Collections.min(List.of(behaviour.stopTime.plus(pod.preStopSleep()), pod.gracePeriod()));
             once("stop " + pod.uid() + " in " + time, time, () -> pod.remove(client));
         } else if (pod.pending() && (machine.networked || pod.hostNetwork() || pod.cni())) {
             once("start " + pod.uid(), Duration.ZERO, () -> startOnceAttached(machine, pod));

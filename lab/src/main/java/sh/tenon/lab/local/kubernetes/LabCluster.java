@@ -9,7 +9,7 @@ import sh.tenon.lab.local.support.ToolInstaller;
 
 /** A control plane that the lab's EKS describes, with the kubelets of the instances that join it and an EBS driver. */
 public final class LabCluster implements AutoCloseable {
-    public static final String VERSION = ToolInstaller.KUBERNETES_VERSION.replaceFirst("\\.\\d+$", "");
+    public static final String VERSION = ToolInstaller.KUBERNETES_VERSION.replaceFirst("^(\\d+\\.\\d+).*", "$1");
 
     private final String name;
     private final ControlPlane plane;

@@ -15,7 +15,9 @@ import java.util.stream.Stream;
 
 /** The programs that the lab runs, at pinned versions. Each is installed into the cache folder when first needed. */
 public final class ToolInstaller {
-    public static final String KUBERNETES_VERSION = "1.34.3";
+    /** {@code $TENON_LAB_KUBERNETES} chooses another that conda-forge has, such as {@code 1.30} or {@code 1.32.2}. */
+    public static final String KUBERNETES_VERSION =
+            variable("TENON_LAB_KUBERNETES").orElse("1.34.3");
 
     /** There is nothing to install a program with. The message says what to get. */
     public static final class Missing extends LabFailure {
@@ -39,6 +41,9 @@ public final class ToolInstaller {
 
     /** The folder that holds etcd, the control plane's programs and kubectl. */
     public static Path kubernetes() {
+        if (!KUBERNETES_VERSION.matches("1\\.\\d\\d(\\.\\d+)?"))
+            throw new LabFailure(
+                    "TENON_LAB_KUBERNETES is '%s'; give a version such as 1.32".formatted(KUBERNETES_VERSION));
         return conda(
                 "kubernetes-" + KUBERNETES_VERSION,
                 "kubernetes-server=" + KUBERNETES_VERSION,

@@ -10,6 +10,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import sh.tenon.core.Keys;
@@ -22,11 +23,15 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.port.NodeClaimObject;
+import sh.tenon.core.port.NodeClaimStatus;
+import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
 import sh.tenon.core.port.PortFailure;
 
@@ -57,10 +62,12 @@ public final class SimCluster implements Cluster {
                     PortFailure.Kind.REFUSED, "Listing NodePools: the server could not find the requested resource");
         }
         return new KarpenterResources(
-                List.copyOf(kube.pools.values()),
-                List.copyOf(kube.classes.values()),
-                List.copyOf(kube.rejected),
-                List.of());
+                        List.copyOf(kube.pools.values()),
+                        List.copyOf(kube.classes.values()),
+                        List.copyOf(kube.rejected),
+                        List.of())
+                .withBuffers(List.copyOf(kube.buffers.values()))
+                .pricedBy(List.copyOf(kube.overlays.values()));
     }
 
     @Override
@@ -290,6 +297,34 @@ public final class SimCluster implements Cluster {
                             next.resolved(),
                             keepTimes(held.conditions(), next.conditions())));
         }
+    }
+
+    @Override
+    public void reportOthers(List<ObjectStatus> statuses) {
+        reach();
+        statuses.forEach(status -> kube.statuses.put(status.name(), status));
+    }
+
+    /** The simulator's pools and classes have no annotations. */
+    @Override
+    public void annotateHashes(List<NodePool> pools, Map<String, String> classHashes) {
+        reach();
+    }
+
+    @Override
+    public Optional<List<NodeClaimObject>> nodeClaims() {
+        return reach().nodeClaims.list();
+    }
+
+    @Override
+    public Optional<Crd> nodeClaimCrd() {
+        return reach().nodeClaims.crd();
+    }
+
+    @Override
+    public boolean writeNodeClaims(List<NodeClaimStatus> wanted, List<String> gone, BooleanSupplier outOfTime) {
+        reach().nodeClaims.write(wanted, gone);
+        return true;
     }
 
     @Override

@@ -23,12 +23,15 @@ import sh.tenon.core.cluster.PodDisruptionBudget;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.CapacityBuffer;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.lab.sim.engine.VirtualClock;
@@ -59,6 +62,12 @@ public final class SimKubernetes {
     final Map<String, PoolStatus> poolStatuses = new TreeMap<>();
     final Map<String, ClassStatus> classStatuses = new TreeMap<>();
     final List<ClusterEvent> events = new ArrayList<>();
+    /** By name, like the statuses of both. */
+    public final Map<String, NodeOverlay> overlays = new TreeMap<>();
+
+    public final Map<String, CapacityBuffer> buffers = new TreeMap<>();
+    public final Map<String, ObjectStatus> statuses = new TreeMap<>();
+    public final SimNodeClaims nodeClaims;
     boolean refusingNodeWrites;
     boolean reachable = true;
 
@@ -73,6 +82,7 @@ public final class SimKubernetes {
         this.clock = clock;
         this.hint = hint;
         api = new ApiServer(clock);
+        nodeClaims = new SimNodeClaims(hint);
         volumes = new SimVolumes(clock, api);
         admission = new SimAdmission(clock, api);
         poolCrd = new Crd(api.newUid(), clock.instant().minus(Duration.ofDays(30)), false);

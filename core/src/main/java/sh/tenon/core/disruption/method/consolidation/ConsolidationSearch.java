@@ -36,7 +36,7 @@ import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.pass.Timers;
 import sh.tenon.core.pool.DisruptionPolicy;
 import sh.tenon.core.pool.NodePool;
-import sh.tenon.core.provisioning.reservation.PodDemand;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.scheduling.model.NodePoolSupply;
 import sh.tenon.core.state.ConsolidationCursor;
 import sh.tenon.core.state.DisruptionBackoff;
@@ -247,7 +247,8 @@ public final class ConsolidationSearch {
             String specDigest = snapshot.specDigestOf(pool.name());
             DisruptionPolicy policy = pool.disruption();
             text.append(specDigest)
-                    .append(pool.priceTerms().hashCode())
+                    .append(pool.priceTerms())
+                    .append(pool.consolidatesSpotToSpot())
                     .append(policy.minSavingPerPod())
                     .append(threshold.multiple(pool.name()))
                     .append(policy.minSavingPercent());
@@ -267,6 +268,11 @@ public final class ConsolidationSearch {
         snapshot.state()
                 .all(DisruptionBackoff.class)
                 .forEach(backoff -> text.append(DisruptionBackoffs.inForce(backoff, snapshot)));
-        return Digest.of(text.append(PodDemand.headroom(snapshot).size()).toString(), 16);
+        return Digest.of(
+                text.append(HeadroomPods.all(snapshot).stream()
+                                .mapToLong(pod -> 1 + pod.spec().requests().hashCode())
+                                .sum())
+                        .toString(),
+                16);
     }
 }

@@ -17,8 +17,11 @@ final class ReplacementPriceFilter {
 
     private ReplacementPriceFilter() {}
 
-    /** Empty if that leaves a spot request too narrow, or breaks a pool's {@code minValues}. */
+    /** Empty if that leaves a spot request too narrow, breaks a pool's {@code minValues}, or trades spot for spot where a pool forbids that. */
     static Optional<ReplacementPlan.Viable> within(ReplacementPlan.Viable plan, double max) {
+        if (spotToSpot(plan)
+                && !plan.sources().stream().allMatch(source -> source.pool().consolidatesSpotToSpot()))
+            return Optional.empty();
         double stretch = max / plan.hourlyCost();
         var nodes = new ArrayList<PlannedNode>();
         for (PlannedNode node : plan.replacements()) {
@@ -32,6 +35,13 @@ final class ReplacementPriceFilter {
                     node.pool(), choices, node.pickedLabels(), node.pods(), node.requested(), node.hourlyCost()));
         }
         return Optional.of(new ReplacementPlan.Viable(plan.sources(), nodes));
+    }
+
+    private static boolean spotToSpot(ReplacementPlan.Viable plan) {
+        return plan.sources().stream()
+                        .allMatch(source -> source.claim().capacityType().equals(CapacityType.SPOT.label()))
+                && plan.replacements().stream()
+                        .anyMatch(node -> node.first().offering().capacityType() == CapacityType.SPOT);
     }
 
     private static boolean wideEnough(PlannedNode node, List<LaunchOption> kept) {

@@ -1,0 +1,44 @@
+package sh.tenon.core.pool;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.WellKnownLabels;
+import sh.tenon.core.cluster.Requirement;
+
+/**
+ * A {@code NodeOverlay}: a price for the offerings that meet its requirements, in every pool.
+ *
+ * @param price null if it sets none, or is invalid
+ * @param error why it is invalid; empty if it is not
+ * @param ignoredFields fields that were set and have no effect, in words, for the status
+ */
+public record NodeOverlay(
+        String name, long generation, int weight, @Nullable PriceRule price, String error, List<String> ignoredFields) {
+    /** As in Karpenter, the heaviest first, and among equals the last by name. */
+    private static final Comparator<NodeOverlay> PRECEDENCE = Comparator.comparingInt(NodeOverlay::weight)
+            .thenComparing(NodeOverlay::name)
+            .reversed();
+
+    /** The rules that can cover the pool's nodes, without the requirements that the pool alone decides. */
+    public static List<PriceRule> rulesFor(NodePool pool, List<NodeOverlay> overlays) {
+        var labels = new HashMap<>(pool.template().labels());
+        labels.keySet().removeIf(WellKnownLabels::includes);
+        labels.put(Keys.NODE_POOL, pool.name());
+        var rules = new ArrayList<PriceRule>();
+        for (NodeOverlay overlay : overlays.stream().sorted(PRECEDENCE).toList()) {
+            PriceRule rule = overlay.price;
+            if (rule == null) continue;
+            Map<Boolean, List<Requirement>> ofPool = rule.requirements().stream()
+                    .collect(Collectors.partitioningBy(requirement -> labels.containsKey(requirement.key())));
+            if (Requirement.allMatch(ofPool.getOrDefault(true, List.of()), labels))
+                rules.add(new PriceRule(ofPool.getOrDefault(false, List.of()), rule.factor(), rule.amount()));
+        }
+        return rules;
+    }
+}

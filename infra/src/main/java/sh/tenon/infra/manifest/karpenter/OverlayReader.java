@@ -1,0 +1,66 @@
+package sh.tenon.infra.manifest.karpenter;
+
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.NodeOverlay;
+import sh.tenon.core.pool.PriceRule;
+import sh.tenon.infra.manifest.objects.Metadata;
+import sh.tenon.infra.manifest.objects.Selectors;
+import sh.tenon.infra.manifest.yaml.FieldCursor;
+
+/** The fields of a {@code NodeOverlay}, and the reading of one. */
+public final class OverlayReader {
+    private static final String NUMBER = "([0-9]{1,9}([.][0-9]{1,12})?|[.][0-9]{1,12})";
+
+    static final Schema.Fields SPEC = Schema.object(
+            Schema.required(
+                    "requirements",
+                    Schema.listOf(PoolSchema.REQUIREMENT, 100),
+                    "The offerings that it applies to; [] is all of them."),
+            Schema.field(
+                    "price",
+                    Schema.text(NUMBER, "US dollars an hour, such as \"0.25\""),
+                    "Their price, in US dollars an hour."),
+            Schema.field(
+                    "priceAdjustment",
+                    Schema.text(
+                            "[+-]" + NUMBER + "|[+]" + NUMBER + "%|-([0-9]{1,2}([.][0-9]{1,12})?|100)%",
+                            "a sign, then dollars or a percentage, such as \"+0.05\" or \"-20%\""),
+                    "What is added to their price, or taken off it."),
+            Schema.field("capacity", PoolSchema.QUANTITIES, "Has no effect."),
+            Schema.field("weight", Schema.integer(1, 10_000), "Where overlays overlap, the heaviest applies."));
+
+    private OverlayReader() {}
+
+    public static NodeOverlay read(FieldCursor object) {
+        CommonSchema.check(object, SPEC, name -> Optional.empty());
+        FieldCursor spec = object.get("spec");
+        List<Requirement> requirements = spec.get("requirements")
+                .map(field -> field.get("key").text("").equals(Keys.NODE_POOL)
+                        ? Selectors.requirement(field)
+                        : PoolReader.requirement(field));
+        String price = spec.get("price").text("");
+        String adjustment = spec.get("priceAdjustment").text("");
+        if (!price.isEmpty() && !adjustment.isEmpty())
+            spec.get("priceAdjustment").error("cannot be set together with price; remove one of them");
+        if (spec.get("capacity").hasContent())
+            spec.get("capacity").ignored("has no effect: Tenon plans with the capacity that its catalog states");
+        return new NodeOverlay(
+                Metadata.name(object),
+                Metadata.generation(object),
+                spec.get("weight").integer(0),
+                object.report().failed() ? null : rule(requirements, price, adjustment),
+                String.join(" | ", object.report().errors()),
+                object.report().ignored());
+    }
+
+    private static @Nullable PriceRule rule(List<Requirement> requirements, String price, String adjustment) {
+        if (!price.isEmpty()) return new PriceRule(requirements, 0, Double.parseDouble(price));
+        if (adjustment.endsWith("%"))
+            return new PriceRule(requirements, 1 + Double.parseDouble(adjustment.replace("%", "")) / 100, 0);
+        return adjustment.isEmpty() ? null : new PriceRule(requirements, 1, Double.parseDouble(adjustment));
+    }
+}
