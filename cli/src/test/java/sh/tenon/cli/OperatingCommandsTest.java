@@ -41,9 +41,13 @@ class OperatingCommandsTest {
                         "Role",
                         "RoleBinding",
                         "ValidatingAdmissionPolicy",
-                        "ValidatingAdmissionPolicyBinding");
+                        "ValidatingAdmissionPolicyBinding",
+                        "FlowSchema");
         assertThat(Rbac.grants())
-                .noneMatch(grant -> grant.toString().matches(".*(\\*|secrets|configmaps|deployments).*"));
+                .noneMatch(grant -> grant.toString().matches(".*(\\*|secrets|configmaps).*"))
+                .filteredOn(grant -> grant.resource().equals("deployments"))
+                .extracting(Rbac.Grant::verb)
+                .containsExactly("get");
         assertThat(printed).doesNotContain("tenon:surge");
         assertThat(Run.tenon("connect", "--print", "--allow-surge").out()).contains("tenon:surge");
     }

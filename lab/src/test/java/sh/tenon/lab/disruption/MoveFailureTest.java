@@ -144,7 +144,8 @@ class MoveFailureTest {
     }
 
     @Test
-    void keepsADrainedNodeClosedForAWhileIfItsTerminationWasLostWithTheTable() {
+    void keepsADrainedNodeClosedForAWhileIfItsTerminationWasLostWithTheTableAndItHasNoNodeClaim() {
+        fleet.kube.nodeClaims.deleteCrd();
         fleet.consolidate();
         Runnable mend = fleet.simulation.faults().fail("CloudProvider.terminate", PortFailure.Kind.UNREACHABLE);
         fleet.simulation.runUntil(

@@ -68,6 +68,7 @@ class AdoptIT {
         lab.aws().fail("CreateTags", "UnauthorizedOperation", 1);
         assertThat(tenon("adopt", "default").exits(1).err()).contains("CreateTags");
         assertThat(json("adopt", "default").path("nodes")).hasSize(1);
+        assertThat(cluster.kubectl("get", "nodepool", "default", "-o", "yaml")).contains("tenon.sh/repair: \"false\"");
         assertTenons(lab, node);
 
         Await.until(
@@ -106,7 +107,8 @@ class AdoptIT {
         assertThat(metadata.path("finalizers").toString()).isEqualTo("[\"tenon.sh/termination\"]");
         assertThat(metadata.path("labels").propertyNames()).contains(Keys.CLAIM).doesNotContain(KARPENTER_CLASS);
         assertThat(metadata.propertyNames()).doesNotContain("ownerReferences", "deletionTimestamp");
-        assertThat(lab.cluster().api().list(NODE_CLAIMS)).isEmpty();
+        assertThat(lab.cluster().api().list(NODE_CLAIMS))
+                .allMatch(claim -> claim.at("/metadata/labels").has(Keys.CLAIM));
         assertThat(lab.aws().instances().get(0).tags())
                 .containsEntry(Keys.STACK_TAG, "tenon")
                 .doesNotContainKey(KARPENTER_CLASS);

@@ -231,11 +231,25 @@ public final class NodeRegistration {
     private void steer(NodeClaim claim, Node node) {
         if (!snapshot.registration().steering()) return;
         steered.add(claim.name());
-        List<Pod> pods = UncordonGate.toNominate(node, room.reservedOn(claim));
+        List<Pod> pods = UncordonGate.toNominate(node, room.reservedOn(claim)).stream()
+                .filter(pod -> !nominatedByOthers(pod))
+                .toList();
         try {
             if (!pods.isEmpty()) pass.cluster().nominate(pods, node.name());
         } catch (PortFailure failure) {
             pass.problem("pods could not be nominated to node %s: %s".formatted(node.name(), failure.getMessage()));
         }
+    }
+
+    /** Tenon nominates only to nodes with reservations. The scheduler nominates to preempt, and from Kubernetes 1.35 while it binds. */
+    private boolean nominatedByOthers(Pod pod) {
+        Node named = pod.nominatedNodeName() == null
+                ? null
+                : snapshot.cluster().nodes().get(pod.nominatedNodeName());
+        return named != null
+                && snapshot.claimOf(named.instanceId())
+                        .filter(claim ->
+                                claim.terminating() || !claim.podReservations().isEmpty())
+                        .isEmpty();
     }
 }

@@ -9,6 +9,9 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.disruption.method.Repair;
+import sh.tenon.core.disruption.policy.Candidate;
+import sh.tenon.core.disruption.policy.ReplacementRequest;
 import sh.tenon.core.pass.SnapshotBuilder;
 import sh.tenon.core.state.Termination;
 
@@ -36,20 +39,27 @@ class NodeHealthTest {
     @Test
     void aNodeIsRepairedOnceItHasNotBeenReadyForHalfAnHour() {
         notReadyFor("a", 29);
-        assertThat(NodeRepair.of(cluster.build(), List.of()).changes()).isEmpty();
+        assertThat(due()).isEmpty();
         notReadyFor("a", 30);
-        assertThat(SnapshotBuilder.terminations(
-                        NodeRepair.of(cluster.build(), List.of()).changes()))
-                .containsExactly(entry("a", Termination.Cause.UNHEALTHY));
+        assertThat(due()).singleElement().satisfies(request -> {
+            assertThat(request.candidate().name()).isEqualTo("a");
+            assertThat(new Repair().blocked(cluster.build(), request)).isEmpty();
+        });
     }
 
     @Test
     void repairStopsWhileOverAFifthOfAPoolIsUnhealthy() {
         notReadyFor("a", 30);
         notReadyFor("b", 1);
-        NodeRepair repair = NodeRepair.of(cluster.build(), List.of());
-        assertThat(repair.changes()).isEmpty();
-        assertThat(repair.halted()).singleElement().asString().startsWith("2 of the 5 nodes");
+        assertThat(new Repair()
+                        .blocked(cluster.build(), due().get(0))
+                        .orElseThrow()
+                        .message())
+                .startsWith("2 of the 5 nodes");
+    }
+
+    private List<ReplacementRequest> due() {
+        return new Repair().due(cluster.build(), Candidate.all(cluster.build()));
     }
 
     private void notReadyFor(String name, int minutes) {

@@ -79,9 +79,9 @@ public final class KubeletReader {
         try {
             expressions.put(name, new CelKubeletExpression(text));
         } catch (IllegalArgumentException e) {
-            field.invalid(
-                    "a number, or a CEL expression over vcpus, memory_mib, default_enis, ips_per_eni, max_pods and instance_type ("
-                            + e.getMessage() + ")");
+            field.invalid((name.equals(KubeletExpression.MAX_PODS) ? "a whole number" : "a quantity")
+                    + ", or a CEL expression over vcpus, memory_mib, default_enis, ips_per_eni, max_pods and instance_type ("
+                    + e.getMessage() + ")");
         }
         return true;
     }

@@ -236,8 +236,9 @@ public final class InvariantChecker {
             case INSTANCE_GONE -> !alive;
             case SPOT_INTERRUPTION -> availability.interrupted().contains(id);
             case NODE_DELETED ->
-                node.filter(held -> held.deletedAt() == null).isEmpty()
-                        && (!alive || joined.contains(id) || node.isPresent());
+                simulation.kube().nodeClaims.deleted(id)
+                        || (node.filter(held -> held.deletedAt() == null).isEmpty()
+                                && (!alive || joined.contains(id) || node.isPresent()));
             case NEVER_REGISTERED -> node.isEmpty();
             case NEVER_INITIALIZED ->
                 node.filter(held -> held.labels().containsKey(Keys.INITIALIZED) && held.ready())

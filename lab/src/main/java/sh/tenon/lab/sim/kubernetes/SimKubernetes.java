@@ -82,7 +82,7 @@ public final class SimKubernetes {
         this.clock = clock;
         this.hint = hint;
         api = new ApiServer(clock);
-        nodeClaims = new SimNodeClaims(hint);
+        nodeClaims = new SimNodeClaims(clock, hint);
         volumes = new SimVolumes(clock, api);
         admission = new SimAdmission(clock, api);
         poolCrd = new Crd(api.newUid(), clock.instant().minus(Duration.ofDays(30)), false);
@@ -153,6 +153,7 @@ public final class SimKubernetes {
         poolCrd = new Crd(crd.uid(), crd.createdAt(), true);
         pools.clear();
         poolStatuses.clear();
+        nodeClaims.deleteCrd();
         rejected.removeIf(entry -> entry.kind().equals(KarpenterResources.POOL));
         hint.run();
         clock.after(terminating, () -> poolCrd = null);
@@ -162,6 +163,7 @@ public final class SimKubernetes {
     public void installPoolCrd() {
         if (poolCrd != null) throw new IllegalStateException("The pools' CRD is still there");
         poolCrd = new Crd(api.newUid(), clock.instant(), false);
+        nodeClaims.installCrd();
     }
 
     public Workload workload(String name) {

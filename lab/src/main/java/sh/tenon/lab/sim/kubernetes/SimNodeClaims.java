@@ -1,6 +1,7 @@
 package sh.tenon.lab.sim.kubernetes;
 
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -10,15 +11,19 @@ import java.util.TreeMap;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.NodeClaimObject;
 import sh.tenon.core.port.NodeClaimStatus;
+import sh.tenon.lab.sim.engine.VirtualClock;
 
 /** The NodeClaim objects of a simulated cluster. Each has Tenon's finalizer, so one that is deleted stays until Tenon lets it go. */
 public final class SimNodeClaims {
+    private final VirtualClock clock;
     private final Runnable hint;
     private final Map<String, NodeClaimStatus> objects = new TreeMap<>();
-    private final Set<String> deleting = new HashSet<>();
-    private boolean crdDeleted;
+    private final Map<String, Instant> deletedAt = new HashMap<>();
+    private final Set<String> deletedOnPurpose = new HashSet<>();
+    private Crd crd = new Crd("nodeclaims", Instant.EPOCH, false);
 
-    SimNodeClaims(Runnable hint) {
+    SimNodeClaims(VirtualClock clock, Runnable hint) {
+        this.clock = clock;
         this.hint = hint;
     }
 
@@ -28,20 +33,29 @@ public final class SimNodeClaims {
 
     /** As {@code kubectl delete nodeclaim} does. */
     public void delete(String name) {
-        if (objects.containsKey(name)) deleting.add(name);
+        markDeleted(name);
         hint.run();
+    }
+
+    /** Whether the instance's object was ever deleted, other than with the CRD. */
+    public boolean deleted(String instanceId) {
+        return deletedOnPurpose.contains(instanceId);
     }
 
     /** The CRD goes once its objects have. */
     public void deleteCrd() {
-        crdDeleted = true;
-        objects.keySet().forEach(this::delete);
+        crd = new Crd(crd.uid(), crd.createdAt(), true);
+        objects.keySet().forEach(name -> deletedAt.putIfAbsent(name, clock.instant()));
+        hint.run();
+    }
+
+    /** Objects that were still being deleted come back with it, as they do when a CRD's finalizer was removed by hand. */
+    public void installCrd() {
+        crd = new Crd(crd.uid(), clock.instant(), false);
     }
 
     Optional<Crd> crd() {
-        return crdDeleted && objects.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new Crd("nodeclaims", Instant.EPOCH, crdDeleted));
+        return crd.terminating() && objects.isEmpty() ? Optional.empty() : Optional.of(crd);
     }
 
     Optional<List<NodeClaimObject>> list() {
@@ -53,16 +67,23 @@ public final class SimNodeClaims {
                         true,
                         claim.pool(),
                         claim.instanceId(),
-                        deleting.contains(claim.name()) ? claim.createdAt() : null))
+                        deletedAt.get(claim.name())))
                 .toList());
     }
 
     void write(List<NodeClaimStatus> wanted, List<String> gone) {
         for (NodeClaimStatus status : wanted) {
-            objects.put(status.claim().name(), status);
-            if (status.claim().terminating()) deleting.add(status.claim().name());
+            if (!crd.terminating()) objects.put(status.claim().name(), status);
+            if (status.claim().terminating()) markDeleted(status.claim().name());
         }
         gone.forEach(objects::remove);
-        gone.forEach(deleting::remove);
+        gone.forEach(deletedAt::remove);
+    }
+
+    private void markDeleted(String name) {
+        NodeClaimStatus object = objects.get(name);
+        if (object == null) return;
+        deletedAt.putIfAbsent(name, clock.instant());
+        deletedOnPurpose.add(object.claim().instanceId());
     }
 }

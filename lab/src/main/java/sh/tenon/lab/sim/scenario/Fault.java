@@ -36,6 +36,7 @@ public enum Fault {
     FOREIGN_EVENT,
     INSTANCE_KILLED,
     KUBELET_DEAD,
+    /** Somebody deletes a Node, or its NodeClaim. */
     NODE_DELETED,
     /** A pod that may not be disrupted binds to a node just before Tenon taints it. */
     PROTECTED_POD_RACE,

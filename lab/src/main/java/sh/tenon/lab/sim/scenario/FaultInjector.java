@@ -261,7 +261,7 @@ public final class FaultInjector {
                         Instance::id,
                         id -> ec2.announce(InterruptionNotice.Kind.SPOT_INTERRUPTION, id));
             case INSTANCE_KILLED -> toOne(fault, ec2.running(), Instance::id, ec2::terminate);
-            case NODE_DELETED -> toOne(fault, nodes, Node::name, kube::deleteNode);
+            case NODE_DELETED -> toOne(fault, nodes, Node::name, this::deleteNodeOrNodeClaim);
             case KUBELET_DEAD -> {
                 // Only one, since repair rightly stops when many nodes are unhealthy at once.
                 chosen.remove(fault);
@@ -326,5 +326,12 @@ public final class FaultInjector {
 
     void note(Fault fault, String detail) {
         injected.add(new SimulationResult.InjectedFault(simulation.now(), fault, detail));
+    }
+
+    private void deleteNodeOrNodeClaim(String node) {
+        String claim = simulation.kube().node(node).labels().get(Keys.CLAIM);
+        if (claim != null && claim.hashCode() % 2 == 0)
+            simulation.kube().nodeClaims.delete(claim);
+        else simulation.kube().deleteNode(node);
     }
 }
