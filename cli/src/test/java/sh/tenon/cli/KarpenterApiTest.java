@@ -57,7 +57,8 @@ class KarpenterApiTest {
             """;
 
     private static JsonNode rendered(String nodeClass, String type) {
-        return Run.withInput(nodeClass + POOL, "render", "-f", "-", "--instance-type", type)
+        return Run.withInput(
+                        nodeClass + POOL, "render", "-f", "-", "--instance-type", type, "--kubernetes-version", "1.34")
                 .exits(0)
                 .json()
                 .path("LaunchTemplateData");
@@ -110,7 +111,15 @@ class KarpenterApiTest {
                         .at("/EnclaveOptions/Enabled")
                         .asBoolean())
                 .isTrue();
-        assertThat(Run.withInput(nodeClass + POOL, "render", "-f", "-", "--instance-type", "t3.xlarge")
+        assertThat(Run.withInput(
+                                nodeClass + POOL,
+                                "render",
+                                "-f",
+                                "-",
+                                "--instance-type",
+                                "t3.xlarge",
+                                "--kubernetes-version",
+                                "1.34")
                         .exits(1)
                         .err())
                 .contains("Nitro Enclaves");
@@ -202,7 +211,7 @@ class KarpenterApiTest {
                 .replace("${SUBNET}", "subnet-0a")
                 .replace("${WEIGHT}", "10")
                 .replace("${CPUS}", "100");
-        assertThat(filled).contains("role: KarpenterNodeRole-prod", "weight: 10\n");
+        assertThat(filled).contains("KarpenterNodeRole-prod", "weight: 10\n");
         Run.withInput(filled, "validate", "-f", "-").exits(0);
     }
 

@@ -3,6 +3,7 @@ package sh.tenon.lab.disruption;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.cluster.Pod;
@@ -70,6 +71,31 @@ class ChangingLoadTest {
                         * Scheduler.cheapest(web.problem(catalog), () -> false).hourlyCost());
         ShrinkRuns.Shrunk shrunk = ShrinkRuns.shrink(fleet, web, catalog);
         assertThat(shrunk.evictions()).isLessThan(shrunk.pods() * 2 / 3);
+    }
+
+    @Test
+    void aScaleInThatReachesTheNodesOneByOneBuysNoNodeForPodsThatTheOthersCanTake() {
+        DisruptionHarness fleet = DisruptionHarness.seeded(1);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.require(Requirement.in("karpenter.k8s.aws/instance-cpu", "4", "8"));
+        List<String> workloads = List.of("a", "b");
+        for (String name : workloads) {
+            fleet.kube.apply(
+                    Workload.deployment(name, 1, 3500, 512), Workload.deployment(name + "-peak", 1, 3500, 512));
+            fleet.simulation.run(Duration.ofMinutes(3));
+        }
+        fleet.simulation.run(Duration.ofHours(4));
+        fleet.policy(policy -> policy.withConsolidateAfter(Duration.ofSeconds(10)));
+        int launched = fleet.simulation.ec2().launched().size();
+
+        for (String name : workloads) {
+            fleet.kube.scale(name + "-peak", 0);
+            fleet.simulation.run(Duration.ofSeconds(8));
+        }
+        fleet.rest();
+
+        assertThat(fleet.simulation.ec2().launched()).hasSize(launched);
+        assertThat(fleet.simulation.claims()).hasSize(1);
     }
 
     @Test

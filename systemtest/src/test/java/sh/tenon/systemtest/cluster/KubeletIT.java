@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import sh.tenon.cli.Run;
 import sh.tenon.infra.manifest.yaml.Yaml;
+import sh.tenon.lab.local.kubernetes.LabCluster;
 import sh.tenon.lab.local.support.ToolInstaller;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.TestTools;
@@ -37,7 +38,15 @@ class KubeletIT {
                         "default", List.of("on-demand"), "taints: [{key: team, value: a, effect: NoSchedule}]", "");
         String userData = new String(
                 Base64.getDecoder()
-                        .decode(Run.withInput(files, "render", "-f", "-", "--instance-type", "m5.large")
+                        .decode(Run.withInput(
+                                        files,
+                                        "render",
+                                        "-f",
+                                        "-",
+                                        "--instance-type",
+                                        "m5.large",
+                                        "--kubernetes-version",
+                                        LabCluster.VERSION)
                                 .exits(0)
                                 .json()
                                 .at("/LaunchTemplateData/UserData")

@@ -52,6 +52,7 @@ final class ClusterResetter {
             "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
             "/apis/rbac.authorization.k8s.io/v1/clusterroles",
             "/api/v1/events",
+            "/api/v1/podtemplates",
             CRDS,
             "/api/v1/namespaces");
 
@@ -133,9 +134,12 @@ final class ClusterResetter {
     }
 
     private List<String> customKinds() {
-        return list(CRDS)
-                .map(crd -> crd.text("name").split("\\.", 2))
-                .map(name -> "/apis/%s/v1/%s".formatted(name[1], name[0]))
+        return api.list(CRDS).stream()
+                .map(crd -> "/apis/%s/%s/%s"
+                        .formatted(
+                                Json.text(crd, "/spec/group"),
+                                Json.text(crd, "/spec/versions/0/name"),
+                                Json.text(crd, "/spec/names/plural")))
                 .toList();
     }
 

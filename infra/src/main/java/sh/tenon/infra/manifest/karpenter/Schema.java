@@ -165,7 +165,7 @@ public sealed interface Schema {
         @Override
         public JsonNode typed(JsonNode json) {
             Integer value = FieldCursor.live(json).integer();
-            return value == null ? json : JsonNodeFactory.instance.numberNode(value.intValue());
+            return value == null ? Placeholders.unquoted(json) : JsonNodeFactory.instance.numberNode(value.intValue());
         }
     }
 
@@ -183,7 +183,7 @@ public sealed interface Schema {
         @Override
         public JsonNode typed(JsonNode json) {
             Boolean value = FieldCursor.live(json).bool();
-            return value == null ? json : JsonNodeFactory.instance.booleanNode(value);
+            return value == null ? Placeholders.unquoted(json) : JsonNodeFactory.instance.booleanNode(value);
         }
     }
 

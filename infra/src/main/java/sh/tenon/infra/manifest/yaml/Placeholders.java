@@ -7,6 +7,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.util.RawValue;
 
 /**
  * Finds the placeholders that a template leaves in a manifest when nobody expands it, such as
@@ -41,5 +44,12 @@ public final class Placeholders {
                 .filter(match -> !known.contains(match.group(1)))
                 .map(MatchResult::group)
                 .findFirst();
+    }
+
+    /** A placeholder for a number or a boolean is written without quotes, or its value would be text. Anything else is left as it is. */
+    public static JsonNode unquoted(JsonNode value) {
+        return value.isString() && value.asString().matches("\\$\\{\\w+}|\\$\\w+")
+                ? JsonNodeFactory.instance.rawValueNode(new RawValue(value.asString()))
+                : value;
     }
 }

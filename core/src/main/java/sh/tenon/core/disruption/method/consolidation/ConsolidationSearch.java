@@ -1,10 +1,12 @@
 package sh.tenon.core.disruption.method.consolidation;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -57,6 +59,7 @@ import sh.tenon.core.state.NodeClaim;
 public final class ConsolidationSearch {
     private static final Duration TIME_SLICE = Duration.ofMillis(600);
     private static final Duration RESUME_AFTER = Duration.ofSeconds(3);
+    private static final Duration ONE_CHANGE = Duration.ofMinutes(1);
     private static final int MAX_PACKINGS = 40;
     private static final int PACKINGS_TO_COMPARE = 8;
     private static final int MAX_OBSTACLES = 50;
@@ -107,6 +110,11 @@ public final class ConsolidationSearch {
 
     private void findEligible(List<Candidate> candidates) {
         var eligibility = new DisruptionEligibility(snapshot);
+        var settling = new HashMap<String, NavigableSet<Instant>>();
+        candidates.stream()
+                .filter(candidate -> !candidate.empty() && snapshot.now().isBefore(candidate.quietAt()))
+                .forEach(candidate -> settling.computeIfAbsent(candidate.pool().name(), pool -> new TreeSet<>())
+                        .add(candidate.quietAt()));
 
         for (Candidate candidate : candidates) {
             NodeClaim claim = candidate.claim();
@@ -125,11 +133,22 @@ public final class ConsolidationSearch {
                             : Optional.of(Blocker.Kind.NOT_READY.because("it is not ready")))
                     .or(() -> eligibility.objection(candidate, candidate.pods(), METHOD))
                     .or(() -> candidate.unsettled(snapshot))
+                    .or(() -> awaitsOthers(candidate, settling.get(claim.pool())))
                     .or(() -> DisruptionBackoffs.fromConsolidation(claim, snapshot))
                     .or(() -> Shortfalls.objection(candidate.pods(), Set.of(), snapshot))
                     .or(() -> budget.left() > 0 ? Optional.empty() : Optional.of(budget.spent()))
                     .ifPresentOrElse(reason -> blocked.because(claim, reason), () -> eligible.add(candidate));
         }
+    }
+
+    /** One scale-in reaches the nodes over several seconds. A move of the first would buy the room that the next is about to offer. */
+    private static Optional<Blocker> awaitsOthers(Candidate candidate, @Nullable NavigableSet<Instant> quietTimes) {
+        return Optional.ofNullable(quietTimes)
+                .map(times -> times.floor(candidate.quietAt().plus(ONE_CHANGE)))
+                .map(last -> new Blocker(
+                        Blocker.Kind.POOL_POLICY,
+                        "pods changed on other nodes at about the same time as its own, less than consolidateAfter ago",
+                        last));
     }
 
     private void resumeSearch() {
