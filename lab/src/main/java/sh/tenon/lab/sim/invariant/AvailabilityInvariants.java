@@ -135,6 +135,7 @@ public final class AvailabilityInvariants {
         return node.ready()
                 && node.deletedAt() == null
                 && node.labels().containsKey(Keys.INITIALIZED)
+                && !simulation.kube().nodeClaims.deletedByUser(node.instanceId())
                 && !interrupted.contains(node.instanceId())
                 && simulation.ec2().running().stream()
                         .anyMatch(instance -> instance.id().equals(node.instanceId()));

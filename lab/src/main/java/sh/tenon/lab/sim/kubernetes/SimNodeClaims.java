@@ -20,6 +20,7 @@ public final class SimNodeClaims {
     private final Map<String, NodeClaimStatus> objects = new TreeMap<>();
     private final Map<String, Instant> deletedAt = new HashMap<>();
     private final Set<String> deletedOnPurpose = new HashSet<>();
+    private final Set<String> deletedByUser = new HashSet<>();
     private Crd crd = new Crd("nodeclaims", Instant.EPOCH, false);
 
     SimNodeClaims(VirtualClock clock, Runnable hint) {
@@ -33,6 +34,8 @@ public final class SimNodeClaims {
 
     /** As {@code kubectl delete nodeclaim} does. */
     public void delete(String name) {
+        Optional.ofNullable(objects.get(name))
+                .ifPresent(object -> deletedByUser.add(object.claim().instanceId()));
         markDeleted(name);
         hint.run();
     }
@@ -40,6 +43,10 @@ public final class SimNodeClaims {
     /** Whether the instance's object was ever deleted, other than with the CRD. */
     public boolean deleted(String instanceId) {
         return deletedOnPurpose.contains(instanceId);
+    }
+
+    public boolean deletedByUser(String instanceId) {
+        return deletedByUser.contains(instanceId);
     }
 
     /** The CRD goes once its objects have. */
