@@ -99,6 +99,9 @@ final class NodeClaimStatuses {
                                 "Drained",
                                 "Draining",
                                 requireNonNullElse(claim.problem(), "its pods are being evicted"))));
+        // An empty node goes in the pass that finds it quiet, before its object could say so.
+        if (termination.cause() == Termination.Cause.EMPTY || termination.cause() == Termination.Cause.UNDERUTILIZED)
+            conditions.add(Condition.holds("Consolidatable", termination.startedAt()));
         if (termination.terminatedAt() != null)
             conditions.add(Condition.holds("InstanceTerminating", termination.terminatedAt()));
         return conditions;

@@ -62,6 +62,20 @@ class NodeClaimsTest {
     }
 
     @Test
+    void anEmptyNodeIsSeenToBeConsolidatableBeforeItGoes() {
+        threeNodes();
+        it.kube.scale("web", 2);
+
+        it.simulation.runUntil(
+                "one is going",
+                ofMinutes(1),
+                () -> !conditions("DisruptionReason").isEmpty());
+
+        assertThat(conditions("DisruptionReason")).extracting(Condition::reason).containsExactly("Empty");
+        assertThat(conditions("Consolidatable")).hasSize(3);
+    }
+
+    @Test
     void deletingOneReplacesItsNode() {
         threeNodes();
         NodeClaim victim = it.simulation.claims().get(0);
