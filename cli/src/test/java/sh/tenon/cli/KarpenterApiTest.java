@@ -96,7 +96,8 @@ class KarpenterApiTest {
             serializeImagePulls: "no"          | 1 | true or false
             imageMinimumGCAge: 5               | 1 | a duration
             featureGates: {InPlace: "on"}      | 1 | true or false
-            totalNonsense: 1                   | 0 | no kubelet setting that Tenon knows
+            maxPods: "110 / (vcpus - vcpus)"   | 1 | expression
+            totalNonsense: 1                    | 0 | no kubelet setting that Tenon knows
             """)
     void aKubeletFieldIsCheckedByItsType(String field, int exit, String said) {
         Run run = Run.withInput(CLASS + "  kubelet: {" + field + "}\n" + POOL, "validate", "-f", "-")
@@ -180,6 +181,10 @@ class KarpenterApiTest {
                 .extracting(CapacityBuffer::replicas)
                 .isEqualTo(pods);
         assertThat(plan(CLASS + POOL + WEB + buffer)).contains("(headroom)");
+        assertThat(Run.withInput(CLASS + POOL + WEB + buffer.replace(size, "replicas: 20000"), "validate", "-f", "-")
+                        .exits(1)
+                        .err())
+                .contains("10000 is the most");
     }
 
     @Test
@@ -204,14 +209,16 @@ class KarpenterApiTest {
                   template:
                     spec:
                       nodeClassRef: {name: "${CLUSTER}"}
+                      kubelet: {maxPods: 58, podsPerCore: "${PODS}"}
                       requirements: []
                 """, "convert", "-f", "-").exits(0).out();
         String filled = converted
                 .replace("${CLUSTER}", "prod")
                 .replace("${SUBNET}", "subnet-0a")
                 .replace("${WEIGHT}", "10")
-                .replace("${CPUS}", "100");
-        assertThat(filled).contains("KarpenterNodeRole-prod", "weight: 10\n");
+                .replace("${CPUS}", "100")
+                .replace("${PODS}", "8");
+        assertThat(filled).contains("KarpenterNodeRole-prod", "weight: 10\n", "maxPods: 58\n", "podsPerCore: 8\n");
         Run.withInput(filled, "validate", "-f", "-").exits(0);
     }
 

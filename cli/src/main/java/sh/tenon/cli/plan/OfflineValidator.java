@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -107,8 +108,19 @@ public final class OfflineValidator implements ManifestValidator {
         return allowed.isEmpty() || allowed.stream().anyMatch(type -> withRoom.contains(type.name()))
                 ? Optional.empty()
                 : Optional.of(
-                        "the reservations, eviction thresholds and pod limit leave no CPU, memory, disk or pod slot on any instance type%s; lower them, or allow larger types or disks"
-                                .formatted(pool == null ? "" : " of the pool " + pool.name()));
+                        "the reservations, eviction thresholds and pod limit leave no CPU, memory, disk or pod slot on any instance type%s%s; lower them, or allow larger types or disks"
+                                .formatted(
+                                        pool == null ? "" : " of the pool " + pool.name(),
+                                        nodeClass.kubelet().expressions().isEmpty()
+                                                ? ""
+                                                : ", or the expression in "
+                                                        + String.join(
+                                                                " or ",
+                                                                new TreeSet<>(nodeClass
+                                                                        .kubelet()
+                                                                        .expressions()
+                                                                        .keySet()))
+                                                        + " fails or gives a negative number"));
     }
 
     private static Optional<String> rootVolumeFault(NodeClass nodeClass) {

@@ -1,6 +1,7 @@
 package sh.tenon.core.port;
 
 import java.time.Instant;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,4 +17,5 @@ public record NodeClaimObject(
         boolean own,
         String pool,
         String instanceId,
-        @Nullable Instant deletedAt) {}
+        @Nullable Instant deletedAt,
+        Set<String> annotationKeys) {}

@@ -35,7 +35,8 @@ public final class Provisioner {
         if (planned.holdUntil() != null) {
             pass.wakeAt(planned.holdUntil());
         } else {
-            refused.addAll(Launcher.launch(pass, planned.nodes(), ProvisioningPlanner.triggerOf(planned.plan()), null)
+            refused.addAll(Launcher.launch(
+                            pass, planned.nodes(), ProvisioningPlanner.triggerOf(planned.plan(), pass.snapshot()), null)
                     .refused());
             if (!batch.refused())
                 pass.writer()

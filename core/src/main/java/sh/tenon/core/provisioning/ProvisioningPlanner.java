@@ -20,6 +20,7 @@ import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.provisioning.launch.NodePoolSupplies;
 import sh.tenon.core.provisioning.reservation.ConsolidatingPods;
 import sh.tenon.core.provisioning.reservation.FuturePods;
+import sh.tenon.core.provisioning.reservation.HeadroomPods;
 import sh.tenon.core.provisioning.reservation.LimitUsage;
 import sh.tenon.core.provisioning.reservation.LoadForecast;
 import sh.tenon.core.provisioning.reservation.PartialViewFilter;
@@ -163,10 +164,13 @@ public final class ProvisioningPlanner {
                 .toList();
     }
 
-    static String triggerOf(SchedulingPlan plan) {
+    static String triggerOf(SchedulingPlan plan, Snapshot snapshot) {
         List<Pod> pods =
                 plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
-        if (pods.stream().allMatch(PodDemand::isHeadroom)) return "headroom";
+        if (pods.stream().allMatch(PodDemand::isHeadroom))
+            return plan.nodes().stream().anyMatch(node -> HeadroomPods.askedFor(node.pool(), snapshot))
+                    ? "headroom"
+                    : "rising-load";
         return pods.stream().anyMatch(pod -> pod.nodeName() != null) ? "displaced-pods" : "pending-pods";
     }
 

@@ -4,7 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import sh.tenon.core.Keys;
+import sh.tenon.core.lifecycle.termination.DrainController;
 import sh.tenon.core.lifecycle.termination.TerminationDecisions;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
@@ -46,14 +50,7 @@ final class NodeClaimObjects {
         terminate(pass, deleted);
 
         Snapshot snapshot = pass.snapshot();
-        for (NodeClaimObject object : objects) {
-            if (!object.own() && object.pool().isEmpty() && object.instanceId().isEmpty() && !snapshot.observing())
-                pass.event(ClusterEvent.on(
-                        object,
-                        true,
-                        "NotLaunched",
-                        "Tenon launches no node for a NodeClaim that it did not make; use a NodePool with replicas"));
-        }
+        objects.forEach(object -> withoutEffect(object, snapshot).ifPresent(pass::event));
         var statuses = new NodeClaimStatuses(snapshot, drifted);
         write(
                 pass,
@@ -82,6 +79,31 @@ final class NodeClaimObjects {
                                         (one, same) -> one)));
     }
 
+    /** A warning for what somebody has written into an object in vain. */
+    private static Optional<ClusterEvent> withoutEffect(NodeClaimObject object, Snapshot snapshot) {
+        if (!object.own()) {
+            return object.pool().isEmpty() && object.instanceId().isEmpty() && !snapshot.observing()
+                    ? Optional.of(
+                            ClusterEvent.on(
+                                    object,
+                                    true,
+                                    "NotLaunched",
+                                    "Tenon launches no node for a NodeClaim that it did not make; use a NodePool with replicas"))
+                    : Optional.empty();
+        }
+        return snapshot.nodeOf(object.instanceId())
+                .filter(node -> node.labels().containsKey(Keys.REGISTERED))
+                .flatMap(node -> Stream.of(Keys.DO_NOT_DISRUPT, Keys.DO_NOT_REPAIR)
+                        .filter(key -> object.annotationKeys().contains(key)
+                                && !node.annotations().containsKey(key))
+                        .findFirst()
+                        .map(key -> ClusterEvent.on(
+                                object,
+                                true,
+                                "AnnotationIgnored",
+                                "%s has no effect on a NodeClaim; put it on node %s".formatted(key, node.name()))));
+    }
+
     private static void terminate(ReconcileContext pass, List<NodeClaimObject> deleted) {
         Snapshot snapshot = pass.snapshot();
         List<StateChange> terminations = deleted.stream()
@@ -91,7 +113,9 @@ final class NodeClaimObjects {
                         claim, Termination.Cause.NODE_DELETED, "its NodeClaim was deleted", pass.now()))
                 .toList();
         pass.writer().commit(terminations);
-        if (!terminations.isEmpty()) pass.wakeIn(Duration.ZERO);
+        if (terminations.isEmpty()) return;
+        DrainController.run(pass);
+        pass.wakeIn(Duration.ZERO);
     }
 
     private static void write(ReconcileContext pass, List<NodeClaimStatus> wanted, List<String> gone) {

@@ -48,7 +48,8 @@ final class NodeClaimWrites {
                         own(json),
                         json.at("/metadata/labels").path(Keys.NODE_POOL).asString(""),
                         json.at("/status/providerID").asString("").replaceFirst(".*/", ""),
-                        Metadata.deletedAt(FieldCursor.live(json))))
+                        Metadata.deletedAt(FieldCursor.live(json)),
+                        Set.copyOf(json.at("/metadata/annotations").propertyNames())))
                 .toList());
     }
 

@@ -99,6 +99,27 @@ class ChangingLoadTest {
     }
 
     @Test
+    void thePodsOfAConsolidationKeepOffANodeThatHasJustEmptied() {
+        DisruptionHarness fleet = DisruptionHarness.seeded(1);
+        fleet.policy(policy -> policy.withConsolidateAfter(null));
+        fleet.kube.apply(Workload.deployment("batch", 1, 30_000, 512));
+        fleet.simulation.run(Duration.ofMinutes(3));
+        String emptied = fleet.only().hostName();
+        fleet.kube.apply(Workload.deployment("web", 1, 3000, 512), Workload.deployment("peak", 1, 12_000, 512));
+        fleet.simulation.run(Duration.ofMinutes(3));
+        fleet.kube.scale("peak", 0);
+        fleet.simulation.run(Duration.ofHours(4));
+
+        fleet.kube.scale("batch", 0);
+        fleet.simulation.run(Duration.ofSeconds(5));
+        fleet.policy(policy -> policy.withConsolidateAfter(Duration.ofMinutes(10)));
+        fleet.simulation.run(Duration.ofMinutes(5));
+
+        assertThat(fleet.simulation.evictions()).hasSize(1);
+        assertThat(fleet.kube.podsOn(emptied)).noneMatch(Pod::movable);
+    }
+
+    @Test
     void aScaleInNeverLeavesAllReplicasOnOneNode() {
         DisruptionHarness fleet = fourNodes();
         fleet.kube.scale("web", 2);

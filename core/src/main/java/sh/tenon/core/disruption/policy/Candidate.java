@@ -117,6 +117,11 @@ public record Candidate(NodeClaim claim, NodePool pool, Node node, List<Pod> pod
             return Optional.of(Blocker.Kind.PODS_ARRIVING.because("pods are on their way to it"));
         if (!snapshot.now().isBefore(quietAt())) return Optional.empty();
         return Optional.of(
-                new Blocker(Blocker.Kind.POOL_POLICY, "its pods changed less than consolidateAfter ago", quietAt()));
+                requireNonNullElse(pool.disruption().consolidateAfter(), Duration.ZERO)
+                                        .compareTo(MIN_QUIET)
+                                > 0
+                        ? new Blocker(
+                                Blocker.Kind.POOL_POLICY, "its pods changed less than consolidateAfter ago", quietAt())
+                        : new Blocker(Blocker.Kind.PODS_ARRIVING, "its pods have only just changed", quietAt()));
     }
 }

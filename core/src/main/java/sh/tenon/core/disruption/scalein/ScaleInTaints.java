@@ -10,7 +10,9 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.SpreadPreference;
+import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.Termination;
 
 /**
  * Chooses the nodes that new pods are to avoid. kube-scheduler prefers the emptiest node, and so would refill the very one that a
@@ -19,7 +21,8 @@ import sh.tenon.core.state.NodeClaim;
  * <p>Say that a pool's pods request 20 CPUs, and its nodes have 16, 8 and 4, in the order in which they are to stay. Only the first
  * is needed in full. The other two get a {@code PreferNoSchedule} taint, and take a pod only if the first has no room for it.
  *
- * <p>Nodes are tainted only while their pool's load is changing.
+ * <p>Nodes are tainted so only while their pool's load is changing. During a consolidation, empty nodes are tainted too: they are about to go, and would
+ * attract the evicted pods.
  */
 public final class ScaleInTaints {
     private ScaleInTaints() {}
@@ -29,6 +32,12 @@ public final class ScaleInTaints {
         var tainted = new TreeSet<String>();
         Map<String, List<NodeClaim>> byPool =
                 ScaleInOrder.of(snapshot).stream().collect(Collectors.groupingBy(NodeClaim::pool));
+        if (snapshot.state().all(Move.class).stream().anyMatch(move -> move.cause() == Termination.Cause.UNDERUTILIZED))
+            byPool.values().stream()
+                    .flatMap(List::stream)
+                    .filter(claim -> mayBeAvoided(claim)
+                            && snapshot.podsOn(claim).stream().noneMatch(Pod::movable))
+                    .forEach(claim -> tainted.add(claim.name()));
         byPool.forEach((pool, order) -> {
             if (snapshot.state().load(pool).pace(snapshot.now()) == 0) return;
             List<Pod> pods = order.stream()
@@ -38,12 +47,16 @@ public final class ScaleInTaints {
             int first = Math.max(neededInFull(order, pods), neededToKeepApart(order, pods, snapshot));
             order.stream()
                     .skip(Math.max(1, first))
-                    .filter(claim -> claim.phase() == NodeClaim.Phase.INITIALIZED
-                            && claim.moveId() == null
-                            && claim.podReservations().isEmpty())
+                    .filter(ScaleInTaints::mayBeAvoided)
                     .forEach(claim -> tainted.add(claim.name()));
         });
         return tainted;
+    }
+
+    private static boolean mayBeAvoided(NodeClaim claim) {
+        return claim.phase() == NodeClaim.Phase.INITIALIZED
+                && claim.moveId() == null
+                && claim.podReservations().isEmpty();
     }
 
     private static int neededInFull(List<NodeClaim> order, List<Pod> pods) {

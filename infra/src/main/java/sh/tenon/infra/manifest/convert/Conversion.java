@@ -25,6 +25,7 @@ import sh.tenon.infra.manifest.yaml.FieldCursor;
 import sh.tenon.infra.manifest.yaml.Finding;
 import sh.tenon.infra.manifest.yaml.Placeholders;
 import sh.tenon.infra.manifest.yaml.ValidationReport;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -184,8 +185,10 @@ public final class Conversion {
         if (!kubelet.get("containerRuntime").text("containerd").equals("containerd")) {
             kubelet.get("containerRuntime").warn("cannot be carried over: nodes run containerd");
         }
-        ClassSchema.KUBELET.check(kubelet, ClassSchema::home);
-        KubeletReader.read(kubelet);
+        // A placeholder is carried over as it is, and so is not judged.
+        FieldCursor literal = kubelet.holding(withoutPlaceholders(kubelet.json()));
+        ClassSchema.KUBELET.check(literal, ClassSchema::home);
+        KubeletReader.read(literal);
         if (kubelet.report().failed()) return;
         ObjectNode settings = ((ObjectNode) kubelet.json()).deepCopy();
         settings.remove("containerRuntime");
@@ -196,5 +199,15 @@ public final class Conversion {
         String name = wanted;
         for (int suffix = 2; !classNames.add(name); suffix++) name = wanted + "-" + suffix;
         return name;
+    }
+
+    private static JsonNode withoutPlaceholders(JsonNode json) {
+        if (!json.isObject()) return json;
+        ObjectNode literal = JsonNodeFactory.instance.objectNode();
+        json.properties().stream()
+                .filter(field -> field.getValue().isObject()
+                        || Placeholders.in(field.getValue().toString()).isEmpty())
+                .forEach(field -> literal.set(field.getKey(), withoutPlaceholders(field.getValue())));
+        return literal;
     }
 }

@@ -13,6 +13,7 @@ import sh.tenon.infra.manifest.karpenter.ClassSchema;
 import sh.tenon.infra.manifest.objects.PodSpecReader;
 import sh.tenon.infra.manifest.yaml.Document;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
+import sh.tenon.infra.manifest.yaml.Placeholders;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -182,6 +183,9 @@ final class NodeClassConverter {
                 .findFirst();
         if (ids.isPresent() && entries.size() > 1)
             selector.warn("keeps only its ids, because in v1 an id stands alone; check that all of them are wanted");
+        ids.filter(field -> Placeholders.in(field.text("")).isPresent())
+                .ifPresent(field -> field.warn(
+                        "becomes one term; if its placeholder stands for several ids, give each a term of its own"));
         List<ObjectNode> terms = List.of(mapping());
         for (FieldCursor entry : ids.map(List::of).orElse(List.copyOf(entries.values()))) {
             String[] alternatives = entry.text("").split(",");

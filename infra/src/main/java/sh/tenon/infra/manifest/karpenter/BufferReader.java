@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.pool.CapacityBuffer;
@@ -19,7 +20,6 @@ public final class BufferReader {
     public static final String POD_TEMPLATE = "PodTemplate";
 
     private static final List<String> SCALABLE = List.of(Owner.DEPLOYMENT, Owner.STATEFUL_SET, Owner.REPLICA_SET);
-    private static final String FAILED = "ResolutionFailed";
 
     static final Schema.Fields SPEC = Schema.object(
             Schema.field(
@@ -70,8 +70,7 @@ public final class BufferReader {
                 scalable ? ref.get("kind").oneOf("", SCALABLE) : POD_TEMPLATE,
                 Metadata.namespace(object),
                 ref.get("name").text(""));
-        if (object.report().failed())
-            return unusable(object, FAILED, String.join(" | ", object.report().errors()));
+        if (object.report().failed()) return invalid(object);
         FieldCursor found = find.apply(reference).orElse(null);
         if (found == null) {
             String message = "%s %s was not found, so no room is kept".formatted(reference.kind(), reference.name());
@@ -81,11 +80,11 @@ public final class BufferReader {
         PodSchedulingSpec pod = templates.template(found, Map.of());
         long replicas =
                 replicas(spec, scalable ? found.get("spec").get("replicas").integer(1) : 0, pod.requests());
-        if (replicas > Annotations.MAX_SPARE_PODS)
-            return unusable(
-                    object,
-                    FAILED,
-                    "it asks for room for %d pods, and %d is the most".formatted(replicas, Annotations.MAX_SPARE_PODS));
+        if (replicas > Annotations.MAX_SPARE_PODS) {
+            spec.error("asks for room for %d pods, and %d is the most; lower it"
+                    .formatted(replicas, Annotations.MAX_SPARE_PODS));
+            return invalid(object);
+        }
         return new CapacityBuffer(
                 reference.namespace(),
                 Metadata.name(object),
@@ -104,6 +103,10 @@ public final class BufferReader {
                 && !spec.get("replicas").isSet()
                 && !spec.get("limits").isSet())
             spec.get("replicas").error("is required with podTemplateRef; add it, or limits");
+        if (scalable
+                && Stream.of("replicas", "percentage", "limits")
+                        .noneMatch(size -> spec.get(size).isSet()))
+            spec.ignored("has no size, and keeps no room; add replicas, percentage or limits");
         if (!scalable && spec.get("percentage").isSet())
             spec.get("percentage").ignored("has no effect without scalableRef");
         if (spec.get("scalableRef").get("apiGroup").hasContent())
@@ -122,6 +125,11 @@ public final class BufferReader {
         boolean sized = spec.get("replicas").isSet()
                 || (ofWorkload > 0 && spec.get("percentage").isSet());
         return sized ? Math.min(wanted, most.orElse(wanted)) : most.orElse(0);
+    }
+
+    private static CapacityBuffer invalid(FieldCursor object) {
+        return unusable(
+                object, "ResolutionFailed", String.join(" | ", object.report().errors()));
     }
 
     private static CapacityBuffer unusable(FieldCursor object, String reason, String message) {

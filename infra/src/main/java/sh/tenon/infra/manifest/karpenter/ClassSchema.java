@@ -37,7 +37,7 @@ public final class ClassSchema {
                             "Addresses of the cluster's DNS service. Default: that of kube-system/kube-dns."),
                     field(
                             "maxPods",
-                            text().orUnquoted(),
+                            new Schema.WholeOrText(),
                             "The most pods on a node, as a number or a CEL expression. Default: as many as its network interfaces have addresses for."),
                     field("podsPerCore", atLeast(0), "The most pods for each vCPU."),
                     field(

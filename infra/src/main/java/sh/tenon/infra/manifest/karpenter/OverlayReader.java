@@ -28,7 +28,7 @@ public final class OverlayReader {
                     "priceAdjustment",
                     Schema.text(
                             "[+-]" + NUMBER + "|[+]" + NUMBER + "%|-([0-9]{1,2}([.][0-9]{1,12})?|100)%",
-                            "a sign, then dollars or a percentage, such as \"+0.05\" or \"-20%\""),
+                            "a sign, then dollars or a percentage down to -100%, such as \"+0.05\" or \"-20%\""),
                     "What is added to their price, or taken off it."),
             Schema.field("capacity", PoolSchema.QUANTITIES, "Has no effect."),
             Schema.field("weight", Schema.integer(1, 10_000), "Where overlays overlap, the heaviest applies."));

@@ -169,6 +169,24 @@ public sealed interface Schema {
         }
     }
 
+    /** A whole number, or text that the reader judges. A number stays one, since older CRDs of Karpenter's take nothing else. */
+    record WholeOrText() implements Schema {
+        @Override
+        public void check(FieldCursor field, Function<String, Optional<String>> home) {
+            text().check(field, home);
+        }
+
+        @Override
+        public ObjectNode openApi() {
+            return text().orUnquoted().openApi();
+        }
+
+        @Override
+        public JsonNode typed(JsonNode json) {
+            return atLeast(0).typed(json);
+        }
+    }
+
     record Flag() implements Schema {
         @Override
         public void check(FieldCursor field, Function<String, Optional<String>> home) {

@@ -74,7 +74,8 @@ public final class SimNodeClaims {
                         true,
                         claim.pool(),
                         claim.instanceId(),
-                        deletedAt.get(claim.name())))
+                        deletedAt.get(claim.name()),
+                        Set.of()))
                 .toList());
     }
 

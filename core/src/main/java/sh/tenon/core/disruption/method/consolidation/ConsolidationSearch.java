@@ -146,8 +146,8 @@ public final class ConsolidationSearch {
         return Optional.ofNullable(quietTimes)
                 .map(times -> times.floor(candidate.quietAt().plus(ONE_CHANGE)))
                 .map(last -> new Blocker(
-                        Blocker.Kind.POOL_POLICY,
-                        "pods changed on other nodes at about the same time as its own, less than consolidateAfter ago",
+                        Blocker.Kind.PODS_ARRIVING,
+                        "it waits for other nodes whose pods changed at about the same time as its own",
                         last));
     }
 
