@@ -55,10 +55,11 @@ final class NodeClaimWrites {
 
     boolean write(List<NodeClaimStatus> wanted, List<String> gone, BooleanSupplier outOfTime) {
         Map<String, JsonNode> held = listed;
+        var removals = new ArrayList<Runnable>();
         var writes = new ArrayList<Runnable>();
         for (String name : gone) {
             JsonNode object = held.get(name);
-            if (object != null) writes.add(() -> remove(name, object));
+            if (object != null) removals.add(() -> remove(name, object));
         }
         for (NodeClaimStatus status : wanted) {
             JsonNode object = held.get(status.claim().name());
@@ -69,7 +70,10 @@ final class NodeClaimWrites {
         // One object that is refused must not keep the others from being written.
         var failures = new ConcurrentLinkedQueue<PortFailure>();
         boolean all = true;
-        for (List<Runnable> some : Batches.of(writes, AT_ONCE)) {
+        // Removals come first, so that a pool at its limit never shows more objects than that.
+        for (List<Runnable> some : Stream.of(removals, writes)
+                .flatMap(kind -> Batches.of(kind, AT_ONCE).stream())
+                .toList()) {
             all = !outOfTime.getAsBoolean();
             if (!all) break;
             Parallel.each(some, write -> {

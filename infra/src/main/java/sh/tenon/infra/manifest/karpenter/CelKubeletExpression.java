@@ -93,6 +93,7 @@ final class CelKubeletExpression implements KubeletExpression {
     }
 
     /** Two whole numbers give a whole number, and any other pair a fraction. */
+    @SuppressWarnings("Immutable") // The operators are methods of Math.
     private static void define(
             CelBuilder builder, String name, LongBinaryOperator whole, DoubleBinaryOperator fractional) {
         var overloads = new ArrayList<CelOverloadDecl>();
