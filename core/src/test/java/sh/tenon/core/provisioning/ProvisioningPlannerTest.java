@@ -45,7 +45,8 @@ class ProvisioningPlannerTest {
     void thePodsOfANodeThatIsGoingGetANewOne() {
         cluster.node("a", "c.4", replicas(2, spec("web", 1, 1))).going("a", Termination.Cause.NODE_DELETED);
         assertThat(plan().nodes()).flatMap(PlannedNode::pods).hasSize(2);
-        assertThat(ProvisioningPlanner.triggerOf(plan().plan())).isEqualTo("displaced-pods");
+        assertThat(ProvisioningPlanner.triggerOf(plan().plan(), cluster.build()))
+                .isEqualTo("displaced-pods");
     }
 
     @Test
