@@ -15,8 +15,7 @@ class NodePoolHashTest {
 
     @Test
     void isKarpentersForABareTemplate() {
-        assertThat(NodePoolHash.of(PLAIN.withExpireAfter(Duration.ofHours(720))))
-                .isEqualTo("6821555240594823858");
+        assertThat(NodePoolHash.of(PLAIN.withExpireAfter(Duration.ofDays(30)))).isEqualTo("6821555240594823858");
         assertThat(NodePoolHash.of(PLAIN.withExpireAfter(null))).isEqualTo("17369979337536258260");
     }
 
