@@ -133,8 +133,8 @@ class ManifestFuzzTest {
         assertThat(findings)
                 .allMatch(finding -> finding.line() > 0 && !finding.message().isBlank());
         assertThat(ManifestSamples.errors(ManifestSamples.read(Yaml.write(converted.objects()))))
-                .as("what was converted")
-                .isEmpty();
+                .as("what was converted, apart from the placeholders that it keeps")
+                .allMatch(error -> error.contains("is an unexpanded placeholder"));
     }
 
     private static void replaceSomething(List<JsonNode> objects, Random random) {
