@@ -94,6 +94,7 @@ class KarpenterApiTest {
             maxPods: -1                        | 1 | maxPods
             containerLogMaxFiles: many         | 1 | a whole number
             serializeImagePulls: "no"          | 1 | true or false
+            cpuManagerPolicy: statik           | 1 | one of none, static
             imageMinimumGCAge: 5               | 1 | a duration
             featureGates: {InPlace: "on"}      | 1 | true or false
             maxPods: "110 / (vcpus - vcpus)"   | 1 | expression

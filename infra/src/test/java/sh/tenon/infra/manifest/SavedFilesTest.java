@@ -76,7 +76,7 @@ class SavedFilesTest {
                   tags: {version: 1.30, on: yes, code: 0x1F}
                   capacityReservationSelectorTerms: [{ownerID: 012345678901, tags: {a: 1}}]
                   detailedMonitoring: Yes
-                  kubelet: {maxPods: "20", serializeImagePulls: False, cpuManagerPolicy: "no"}
+                  kubelet: {maxPods: "20", serializeImagePulls: False, cgroupRoot: "no"}
                 """);
         NodeClass nodeClass = files.definitions().classes().get(0);
         assertThat(files.definitions().pools().get(0).requirements().get(0).values())
@@ -86,7 +86,7 @@ class SavedFilesTest {
         assertThat(nodeClass.plain().detailedMonitoring()).isTrue();
         assertThat(nodeClass.kubelet().maxPods()).isEqualTo(20);
         assertThat(nodeClass.kubelet().otherFields())
-                .isEqualTo(Map.of("serializeImagePulls", false, "cpuManagerPolicy", "no"));
+                .isEqualTo(Map.of("serializeImagePulls", false, "cgroupRoot", "no"));
     }
 
     @Test

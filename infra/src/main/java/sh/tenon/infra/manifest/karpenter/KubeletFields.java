@@ -50,9 +50,16 @@ final class KubeletFields {
                         "a mapping whose values are texts, with numbers and booleans in quotes");
             case "boolean-map" ->
                 expect(field, holds(value, Boolean.class), "a mapping whose values are true or false, without quotes");
-            default ->
+            case "" ->
                 field.ignored("is no kubelet setting that Tenon knows, and is passed on unchecked"
                         + DidYouMean.hint(name, new TreeSet<>(KINDS.stringPropertyNames())));
+            default -> {
+                List<String> words = List.of(KINDS.getProperty(name, "").split("\\|"));
+                expect(
+                        field,
+                        value instanceof String text && (text.isEmpty() || words.contains(text)),
+                        "one of " + String.join(", ", words));
+            }
         }
     }
 
