@@ -58,13 +58,13 @@ public final class Samples {
                 """.formatted(pods);
     }
 
-    /** For objects of any content, outside namespaces. */
+    /** For objects of any content, outside namespaces. It has the annotation that marks Karpenter's generated CRDs. */
     public static String crd(String kind, String group, String version) {
         return """
                 ---
                 apiVersion: apiextensions.k8s.io/v1
                 kind: CustomResourceDefinition
-                metadata: {name: %1$ss.%3$s}
+                metadata: {name: %1$ss.%3$s, annotations: {controller-gen.kubebuilder.io/version: v0.19.0}}
                 spec:
                   group: %3$s
                   scope: Cluster
