@@ -131,6 +131,8 @@ class KarpenterApiIT {
                         "default",
                         "--as=tenon",
                         "--as-group=tenon:reconciler",
+                        // kubectl reads the object first, which Tenon does only in lists.
+                        "--as-group=system:masters",
                         "--type=merge",
                         "-p",
                         "{\"spec\": {\"weight\": 5}}"))

@@ -77,7 +77,7 @@ enum Safeguard {
             });
         }
     },
-    LEASE_FENCE(Invariant.LIMITS_HOLD, 20) {
+    LEASE_FENCE(Invariant.LIMITS_HOLD, 21) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Store.commit", (call, next) -> next.proceed(CallFaults.withArg(call, 2, null)));
@@ -92,7 +92,7 @@ enum Safeguard {
             });
         }
     },
-    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 46) {
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 5) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
@@ -123,7 +123,7 @@ enum Safeguard {
             });
         }
     },
-    EVICTION_API(Invariant.PODS_PROTECTED, 1) {
+    EVICTION_API(Invariant.PODS_PROTECTED, 2) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Cluster.evict", (call, next) -> {
@@ -167,7 +167,7 @@ enum Safeguard {
                             .toList());
         }
     },
-    SWEEP(Invariant.NOTHING_LEAKED, 2) {
+    SWEEP(Invariant.NOTHING_LEAKED, 7) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -180,7 +180,7 @@ enum Safeguard {
                                     .toList());
         }
     },
-    TICK(Invariant.EVERY_POD_RUNS, 49) {
+    TICK(Invariant.EVERY_POD_RUNS, 4) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Clusters.names", (call, next) -> List.of());
@@ -214,7 +214,7 @@ enum Safeguard {
         }
     },
     /** Pods that tolerate every taint pass for DaemonSets' pods, which go with their node. */
-    POD_OWNERS(Invariant.WORKLOADS_STAY_AVAILABLE, 2) {
+    POD_OWNERS(Invariant.WORKLOADS_STAY_AVAILABLE, 35) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return editingPods(
@@ -224,7 +224,7 @@ enum Safeguard {
         }
     },
     /** An eviction takes the pod's replicas on its node with it. */
-    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 157) {
+    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 310) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -238,7 +238,7 @@ enum Safeguard {
                                     .toList())));
         }
     },
-    CRD_IDENTITY(Invariant.NODES_OUTLIVE_THE_CRD, 1) {
+    CRD_IDENTITY(Invariant.NODES_OUTLIVE_THE_CRD, 7) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             Optional<Crd> first = day.simulation().kube().port().poolCrd();
@@ -258,7 +258,7 @@ enum Safeguard {
         }
     },
     /** Each pod seems to need most of the largest node. */
-    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 14) {
+    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 13) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return editingPods(pod -> pod.movable()
