@@ -2,6 +2,7 @@ package sh.tenon.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static sh.tenon.cli.ManifestText.CLASS;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,16 +18,6 @@ import tools.jackson.databind.JsonNode;
 
 /** The offline commands on what Karpenter 1.15's manifests may hold. */
 class KarpenterApiTest {
-    private static final String CLASS = """
-            apiVersion: karpenter.k8s.aws/v1
-            kind: EC2NodeClass
-            metadata: {name: default}
-            spec:
-              role: node
-              amiSelectorTerms: [{alias: al2023@latest}]
-              subnetSelectorTerms: [{tags: {a: b}}]
-              securityGroupSelectorTerms: [{tags: {a: b}}]
-            """;
     private static final String POOL = """
             ---
             apiVersion: karpenter.sh/v1
