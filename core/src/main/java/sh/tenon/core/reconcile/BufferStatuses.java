@@ -1,5 +1,6 @@
 package sh.tenon.core.reconcile;
 
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -11,6 +12,7 @@ import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pass.Timers;
 import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.port.ObjectStatus;
@@ -27,13 +29,17 @@ final class BufferStatuses {
     private static final String READY = "ReadyForProvisioning";
     private static final String PROVISIONING = "Provisioning";
 
+    /** Only the reason for a lack of room depends on the search, so it is kept short. */
+    private static final Duration SOLVE_TIME = Duration.ofMillis(200);
+
     private BufferStatuses() {}
 
-    static List<ObjectStatus> of(Snapshot snapshot) {
+    static List<ObjectStatus> of(Snapshot snapshot, Timers timers) {
         List<CapacityBuffer> buffers = snapshot.cluster().definitions().buffers();
         if (buffers.isEmpty() || snapshot.cluster().partial()) return List.of();
-        SchedulingPlan plan = Scheduler.solve(
-                ProvisioningPlanner.problem(snapshot, PodReservations.of(snapshot), NodePoolSupplies.of(snapshot)));
+        SchedulingPlan plan = Scheduler.cheapest(
+                ProvisioningPlanner.problem(snapshot, PodReservations.of(snapshot), NodePoolSupplies.of(snapshot)),
+                timers.timer(SOLVE_TIME));
         Map<String, String> refusals = plan.unschedulable().stream()
                 .collect(Collectors.toMap(entry -> entry.pod().key(), Unschedulable::reason));
         return buffers.stream()

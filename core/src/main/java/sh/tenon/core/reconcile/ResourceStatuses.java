@@ -73,7 +73,7 @@ final class ResourceStatuses {
         var others = new ArrayList<ObjectStatus>();
         if (!snapshot.observing())
             snapshot.cluster().definitions().overlays().forEach(overlay -> others.add(of(overlay, now)));
-        others.addAll(BufferStatuses.of(snapshot));
+        others.addAll(BufferStatuses.of(snapshot, pass));
         if (!others.isEmpty()) pass.cluster().reportOthers(others);
         pass.cluster().report(pools, classes);
     }
@@ -111,7 +111,7 @@ final class ResourceStatuses {
                 pool.name(), pool.generation(), classGeneration, Resources.sum(claims, NodeClaim::charge), conditions);
     }
 
-    static List<Condition> withReady(List<Condition> needed, List<Condition> informing, Instant now) {
+    private static List<Condition> withReady(List<Condition> needed, List<Condition> informing, Instant now) {
         Condition ready = needed.stream()
                 .filter(condition -> !condition.isTrue())
                 .findFirst()

@@ -82,14 +82,7 @@ public record CommandExecutor(ReconcileContext pass, BlockedReasons blocked) {
                                 .containsAll(pods.stream().map(Pod::uid).toList()))) return;
         var changes = new ArrayList<>(Shortfalls.beforeEvicting(pods, snapshot, pass.now()));
         changes.add(
-                limit == null
-                        ? TerminationDecisions.start(source.claim(), command.cause(), command.reason(), pass.now())
-                        : TerminationDecisions.start(
-                                source.claim(),
-                                command.cause(),
-                                command.reason(),
-                                pass.now(),
-                                pass.now().plus(limit)));
+                TerminationDecisions.startWithin(source.claim(), command.cause(), command.reason(), pass.now(), limit));
         terminate(changes);
     }
 

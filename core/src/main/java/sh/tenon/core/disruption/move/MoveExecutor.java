@@ -322,15 +322,12 @@ final class MoveExecutor {
         var changes = new ArrayList<>(Shortfalls.beforeEvicting(pods, snapshot, move.phaseAt()));
         Move.EvictedWaves evictedWaves = move.evictedWaves();
         changes.add((evictedWaves == null
-                        ? method.drainLimit(next)
-                                .map(limit -> TerminationDecisions.start(
-                                        next.claim(),
-                                        move.cause(),
-                                        move.reason(),
-                                        pass.now(),
-                                        pass.now().plus(limit)))
-                                .orElseGet(() -> TerminationDecisions.start(
-                                        next.claim(), move.cause(), move.reason(), pass.now()))
+                        ? TerminationDecisions.startWithin(
+                                next.claim(),
+                                move.cause(),
+                                move.reason(),
+                                pass.now(),
+                                method.drainLimit(next).orElse(null))
                         : TerminationDecisions.finish(
                                 next.claim(), move.cause(), move.reason(), pass.now(), evictedWaves))
                 .put(move));

@@ -27,6 +27,9 @@ record DrainAction(List<Pod> evict, Map<Duration, List<Pod>> delete, List<Pod> r
     /** Covers the time between two steps, and the kubelet's own. */
     private static final Duration MARGIN = Duration.ofSeconds(10);
 
+    /** Before a deadline of Tenon's own, which is the pod's time to run, only the time that a pass takes to wake is allowed for. */
+    private static final Duration WAKE_MARGIN = Duration.ofSeconds(2);
+
     /** A pod still there this long after its grace period is held by a finalizer or a dead kubelet. */
     private static final Duration STUCK = Duration.ofMinutes(1);
 
@@ -42,7 +45,7 @@ record DrainAction(List<Pod> evict, Map<Duration, List<Pod>> delete, List<Pod> r
         var evict = new ArrayList<Pod>();
         var delete = new TreeMap<Duration, List<Pod>>();
         for (Pod pod : remaining) {
-            if (deadline != null && mustGo(pod, deadline, now)) {
+            if (deadline != null && mustGo(pod, termination.cause(), deadline, now)) {
                 Duration left = Duration.between(now, deadline).truncatedTo(ChronoUnit.SECONDS);
                 Duration grace = Collections.max(List.of(MIN_GRACE, Collections.min(List.of(left, pod.gracePeriod()))));
                 delete.computeIfAbsent(grace, key -> new ArrayList<>()).add(pod);
@@ -64,16 +67,16 @@ record DrainAction(List<Pod> evict, Map<Duration, List<Pod>> delete, List<Pod> r
         return !cause.interruption() && (!pod.belongsToNode() || pod.doNotDisrupt(now));
     }
 
-    private static boolean mustGo(Pod pod, Instant deadline, Instant now) {
+    private static boolean mustGo(Pod pod, Termination.Cause cause, Instant deadline, Instant now) {
         if (pod.deletedAt() != null)
             return pod.deletedAt()
                     .isAfter(Collections.max(List.of(deadline, now)).plus(MARGIN));
-        return !now.isBefore(lastMoment(pod, deadline));
+        return !now.isBefore(lastMoment(pod, cause, deadline));
     }
 
     /** When the pod has to be deleted to get its whole grace period. */
-    static Instant lastMoment(Pod pod, Instant deadline) {
-        return deadline.minus(pod.gracePeriod()).minus(MARGIN);
+    static Instant lastMoment(Pod pod, Termination.Cause cause, Instant deadline) {
+        return deadline.minus(pod.gracePeriod()).minus(cause.interruption() ? MARGIN : WAKE_MARGIN);
     }
 
     /** Workloads go before the DaemonSets that they lean on, and critical pods last. */

@@ -118,7 +118,7 @@ public final class DrainController {
                             .isEmpty()) pods = List.of();
             step = DrainAction.of(pods, termination, now);
         }
-        if (termination.deadline() != null) watchDeadline(step, termination.deadline());
+        if (termination.deadline() != null) watchDeadline(step, termination.cause(), termination.deadline());
         boolean drained = step.remaining().isEmpty() || TerminationDecisions.overdue(termination, now);
         boolean routerLeads = wasClosed
                 && termination.cause().interruption()
@@ -150,8 +150,10 @@ public final class DrainController {
         }
     }
 
-    private void watchDeadline(DrainAction step, Instant deadline) {
-        Stream.concat(Stream.of(deadline), step.remaining().stream().map(pod -> DrainAction.lastMoment(pod, deadline)))
+    private void watchDeadline(DrainAction step, Termination.Cause cause, Instant deadline) {
+        Stream.concat(
+                        Stream.of(deadline),
+                        step.remaining().stream().map(pod -> DrainAction.lastMoment(pod, cause, deadline)))
                 .filter(pass.now()::isBefore)
                 .forEach(pass::wakeAt);
     }

@@ -25,8 +25,14 @@ public final class TerminationDecisions {
 
     /** With the deadline that the claim's {@code terminationGracePeriod} gives, if it has one. */
     public static StateChange start(NodeClaim claim, Termination.Cause cause, String reason, Instant now) {
-        Duration grace = claim.template().terminationGracePeriod();
-        return start(claim, cause, reason, now, grace == null ? null : now.plus(grace));
+        return startWithin(claim, cause, reason, now, null);
+    }
+
+    /** @param drainLimit null for the claim's {@code terminationGracePeriod} */
+    public static StateChange startWithin(
+            NodeClaim claim, Termination.Cause cause, String reason, Instant now, @Nullable Duration drainLimit) {
+        Duration limit = drainLimit == null ? claim.template().terminationGracePeriod() : drainLimit;
+        return start(claim, cause, reason, now, limit == null ? null : now.plus(limit));
     }
 
     /** For a node that a move has begun to empty. The audit trail counts its drain from then, and its grace period from now. */

@@ -77,10 +77,22 @@ class DrainActionTest {
     void deletesEachPodInTimeForItsOwnGracePeriodWhateverItsWave() {
         Pod slow = dns.withGracePeriod(Duration.ofSeconds(90));
 
-        DrainAction step = DrainAction.of(List.of(web, slow), by(NOW.plusSeconds(100)), NOW);
+        DrainAction step = DrainAction.of(
+                List.of(web, slow), by(NOW.plusSeconds(100)).withCause(Termination.Cause.SPOT_INTERRUPTION), NOW);
 
         assertThat(step.delete()).isEqualTo(Map.of(Duration.ofSeconds(90), List.of(slow)));
         assertThat(step.evict()).containsExactly(web);
+    }
+
+    @Test
+    void letsAProtectedPodRunUntilOnlyItsGracePeriodIsLeftOfTheNodes() {
+        Pod busy = web.withAnnotations(Map.of(Keys.DO_NOT_DISRUPT, "true")).withGracePeriod(Duration.ofSeconds(30));
+        Termination going = by(NOW.plusSeconds(60));
+
+        assertThat(DrainAction.of(List.of(busy), going, NOW.plusSeconds(27)).delete())
+                .isEmpty();
+        assertThat(DrainAction.of(List.of(busy), going, NOW.plusSeconds(28)).delete())
+                .isEqualTo(Map.of(Duration.ofSeconds(30), List.of(busy)));
     }
 
     @Test
