@@ -38,6 +38,16 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Whether to make a CloudWatch dashboard, at 3 USD a month.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::.+)?"
+    Description: A managed policy to set as the permissions boundary of the functions' roles. Empty for none.
+  SnapStart:
+    Type: String
+    Default: auto
+    AllowedValues: [auto, "true", "false"]
+    Description: Whether the functions start from a snapshot. With auto they do, except in the regions known to lack SnapStart.
 
 Rules:
   VpcNeedsSecurityGroups:
@@ -45,8 +55,21 @@ Rules:
     Assertions:
       - Assert: !Not [{"Fn::EachMemberEquals": [!Ref SecurityGroupIds, ""]}]
         AssertDescription: SubnetIds needs SecurityGroupIds.
+  SecurityGroupsNeedVpc:
+    RuleCondition: !Not [{"Fn::EachMemberEquals": [!Ref SecurityGroupIds, ""]}]
+    Assertions:
+      - Assert: !Not [{"Fn::EachMemberEquals": [!Ref SubnetIds, ""]}]
+        AssertDescription: SecurityGroupIds needs SubnetIds.
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  RegionHasSnapStart: !And
+    - !Equals [!Ref AWS::Partition, aws]
+    - !Not [!Equals [!Ref AWS::Region, ap-east-2]]
+    - !Not [!Equals [!Ref AWS::Region, ap-southeast-6]]
+  UsesSnapStart: !Or
+    - !Equals [!Ref SnapStart, "true"]
+    - !And [!Equals [!Ref SnapStart, auto], !Condition RegionHasSnapStart]
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
@@ -58,12 +81,12 @@ Conditions:
 # names every parameter that the function uses, and a change to one of them replaces the version.
 Globals:
   Function:
-    CodeUri: functions/sam
+    CodeUri: functions/target/function
     Runtime: java25
     Architectures: [arm64]
     AutoPublishAlias: live
     SnapStart:
-      ApplyOn: PublishedVersions
+      ApplyOn: !If [UsesSnapStart, PublishedVersions, None]
     Environment:
       Variables:
         TENON_STACK: !Ref AWS::StackName
@@ -193,19 +216,21 @@ Resources:
       Targets:
         - {Id: events, Arn: !GetAtt EventQueue.Arn}
 
-  # The throttle keeps a burst of hints from using up the account's concurrency. There is no access log, because the
-  # path holds a secret.
+  # The throttle keeps a burst of hints from using up the account's concurrency, which is 10 in a new account. There
+  # is no access log, because the path holds a secret.
   WebhookApi:
     Type: AWS::Serverless::HttpApi
     Properties:
       DefaultRouteSettings:
-        ThrottlingRateLimit: 20
-        ThrottlingBurstLimit: 20
+        ThrottlingRateLimit: 5
+        ThrottlingBurstLimit: 5
 
   WebhookFunction:
     Type: AWS::Serverless::Function
     Metadata:
       BuildMethod: makefile
+      ContextPath: functions/sam
+      ProjectRootDirectory: functions/sam
       WorkingDirectory: .
     Properties:
       Description: Turns admission reviews into requests for a pass
@@ -215,6 +240,7 @@ Resources:
       Timeout: 5
       LoggingConfig: {LogFormat: JSON, LogGroup: !Ref WebhookLogs}
       AutoPublishAliasAllProperties: true
+      VersionDescription: !Ref SnapStart
       Events:
         Hint:
           Type: HttpApi
@@ -232,6 +258,8 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata:
       BuildMethod: makefile
+      ContextPath: functions/sam
+      ProjectRootDirectory: functions/sam
       WorkingDirectory: .
     Properties:
       Description: Drains interrupted nodes, and passes on ticks and wake-ups
@@ -248,7 +276,7 @@ Resources:
       AutoPublishAliasAllProperties: true
       VersionDescription: !Join
         - " "
-        - [!Ref AuditRetentionDays, !Join [",", !Ref SubnetIds], !Join [",", !Ref SecurityGroupIds]]
+        - [!Ref SnapStart, !Ref AuditRetentionDays, !Join [",", !Ref SubnetIds], !Join [",", !Ref SecurityGroupIds]]
       Events:
         # No batching window: on a quiet queue any window can hold a message for 20 seconds.
         Queue:
@@ -262,6 +290,8 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata:
       BuildMethod: makefile
+      ContextPath: functions/sam
+      ProjectRootDirectory: functions/sam
       WorkingDirectory: .
     Properties:
       Description: Runs passes, which launch, open, move and remove nodes
@@ -278,7 +308,11 @@ Resources:
       AutoPublishAliasAllProperties: true
       VersionDescription: !Join
         - " "
-        - [!Ref ReconcilerMemory, !Ref AuditRetentionDays, !Join [",", !Ref SubnetIds], !Join [",", !Ref SecurityGroupIds]]
+        - - !Ref SnapStart
+          - !Ref ReconcilerMemory
+          - !Ref AuditRetentionDays
+          - !Join [",", !Ref SubnetIds]
+          - !Join [",", !Ref SecurityGroupIds]
       Events:
         Queue:
           Type: SQS
@@ -296,6 +330,8 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata:
       BuildMethod: makefile
+      ContextPath: functions/sam
+      ProjectRootDirectory: functions/sam
       WorkingDirectory: .
     Properties:
       Description: Stores instance types, offerings and prices
@@ -305,6 +341,7 @@ Resources:
       Timeout: 300
       LoggingConfig: {LogFormat: JSON, LogGroup: !Ref CatalogLogs}
       AutoPublishAliasAllProperties: true
+      VersionDescription: !Ref SnapStart
       Events:
         Refresh:
           Type: Schedule
@@ -334,6 +371,7 @@ Resources:
   WebhookRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -359,6 +397,7 @@ Resources:
   RouterRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -428,6 +467,7 @@ Resources:
   ReconcilerRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -498,6 +538,12 @@ Resources:
           - Effect: Allow
             Action: eks:DescribeCluster
             Resource: !Sub arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/*
+          - Effect: Allow
+            Action: arc-zonal-shift:GetManagedResource
+            Resource: "*"
+            Condition:
+              ArnLike:
+                arc-zonal-shift:ResourceIdentifier: !Sub arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/*
           - Effect: Allow
             Action: eks:DescribeAccessEntry
             Resource: !Sub arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:access-entry/*
@@ -636,7 +682,9 @@ Resources:
           - Sid: PassNodeRoles
             Effect: Allow
             Action: iam:PassRole
-            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/tenon/${AWS::StackName}/*
+            Resource:
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/tenon-${AWS::Region}/${AWS::StackName}/*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/tenon/${AWS::StackName}/*
             Condition:
               StringEquals:
                 iam:PassedToService: [ec2.amazonaws.com, ec2.amazonaws.com.cn]
@@ -658,7 +706,7 @@ Resources:
               - iam:DeleteInstanceProfile
               - iam:RemoveRoleFromInstanceProfile
               - iam:TagInstanceProfile
-            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/tenon/${AWS::StackName}/*
+            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/tenon/${AWS::StackName}/${AWS::Region}/*
 
   # Lambda makes network interfaces with the function's role. The function's own code is denied them.
   VpcPolicy:
@@ -691,6 +739,7 @@ Resources:
   CatalogRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

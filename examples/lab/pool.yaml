@@ -23,5 +23,6 @@ spec:
       requirements:
         - {key: karpenter.sh/capacity-type, operator: In, values: [spot, on-demand]}
         - {key: karpenter.k8s.aws/instance-category, operator: In, values: [c, m, r]}
+        - {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: ["2"]}
   limits:
     cpu: 1000

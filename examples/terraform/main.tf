@@ -1,4 +1,5 @@
-# The AWS side of connecting one cluster. Apply `tenon connect CLUSTER --print` to the cluster as well.
+# The AWS side of connecting one cluster to a stack that exists. For a new cluster, add the parameter RegionalRolePath = "true".
+# Apply `tenon connect CLUSTER --print` to the cluster as well.
 terraform {
   required_providers {
     aws = { source = "hashicorp/aws", version = ">= 5.0" }

@@ -11,7 +11,7 @@
       <fileMode>0755</fileMode>
     </file>
   </files>
-  <!-- Laid out as in a checkout, so that the lab finds the template and the functions' package. -->
+  <!-- Laid out as in a checkout, so that SAM, Terraform and the lab find the templates and the functions' package. -->
   <fileSets>
     <fileSet>
       <directory>${project.basedir}/..</directory>
@@ -25,6 +25,9 @@
         <include>docs/**</include>
         <include>examples/**</include>
         <include>functions/target/function/**</include>
+        <include>functions/sam/Makefile</include>
+        <include>infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml</include>
+        <include>terraform/*.tf</include>
       </includes>
     </fileSet>
   </fileSets>

@@ -82,6 +82,29 @@ class PlannedNodesTest {
                         node -> assertThat(node.path("instanceType").asString()).endsWith(".xlarge"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"true, '', 2", "false, '', 1", "false, custom-networking, 2", "true, overlay, 1"})
+    void aNodeGetsNoMorePodsThanTheCniHasAddressesFor(boolean custom, String annotation, int nodes) {
+        String cni = """
+     ---
+     apiVersion: apps/v1
+     kind: DaemonSet
+     metadata: {name: aws-node, namespace: kube-system}
+     spec:
+       template:
+         spec:
+           hostNetwork: true
+           containers: [{name: c, env: [{name: AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG, value: "%s"}]}]
+     """.formatted(custom);
+        String nodeClass = ManifestText.CLASS.replace(
+                "{name: default}", "{name: default, annotations: {tenon.sh/pod-network: '%s'}}".formatted(annotation));
+        assertThat(nodes(nodeClass
+                        + ManifestText.pool("on-demand").replace(", m5.xlarge", "")
+                        + cni
+                        + ManifestText.deployment("web", 26, "20m")))
+                .hasSize(nodes);
+    }
+
     @Test
     void everyWebPodGetsANodeWithItsCache() throws IOException {
         JsonNode nodes = nodes(manifests("web-beside-its-cache"));

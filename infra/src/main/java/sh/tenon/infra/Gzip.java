@@ -8,7 +8,7 @@ import java.io.UncheckedIOException;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 
-/** Compresses and opens the large values that are stored in the table. */
+/** For the large values in the table, and the API server's long lists. */
 public final class Gzip {
     private Gzip() {}
 

@@ -95,6 +95,13 @@ public final class ConnectCommand extends Subcommand {
     @Nullable
     String alarmTopic;
 
+    @Option(
+            names = "--permissions-boundary",
+            paramLabel = "ARN",
+            description = "A permissions boundary for the node roles that are made.")
+    @Nullable
+    String permissionsBoundary;
+
     @Option(names = "--windows", negatable = true, description = "Make a second node role, for Windows.")
     @Nullable
     Boolean windows;
@@ -202,6 +209,7 @@ public final class ConnectCommand extends Subcommand {
         if (nodePolicyFile != null) parameters.put("NodeInlinePolicy", PolicyFile.read(nodePolicyFile));
         if (passRoles != null) parameters.put("PassRoleArns", String.join(",", passRoles));
         if (alarmTopic != null) parameters.put("AlarmTopicArn", alarmTopic);
+        if (permissionsBoundary != null) parameters.put("PermissionsBoundaryArn", permissionsBoundary);
         if (windows != null) parameters.put("Windows", windows.toString());
         if (steering != null) parameters.put("Steering", steering.toString());
         return parameters;

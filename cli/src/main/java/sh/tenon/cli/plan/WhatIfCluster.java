@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodAffinityTerm;
@@ -47,7 +48,10 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
     public static WhatIfCluster of(Snapshot live, Manifests files, Connection connection) {
         ClusterView view = live.cluster();
         var classes = new TreeMap<>(live.classes());
-        for (NodeClass nodeClass : files.definitions().classes()) {
+        List<DaemonSet> daemonSets = replaced(
+                view.daemonSets(), files.daemonSets(), set -> set.spec().namespace() + "/" + set.name());
+        KarpenterResources given = files.definitions().onNetworkOf(daemonSets);
+        for (NodeClass nodeClass : given.classes()) {
             classes.put(
                     nodeClass.name(), connection.cloud().resolve(nodeClass, view.clusterDns(), /* mayCreate= */ false));
         }
@@ -63,12 +67,11 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
         Set<String> applied = files.workloads().stream().map(Workload::key).collect(Collectors.toSet());
         Applied pods = pods(view, files, connection.cluster().quotas().orElse(List.of()), live.now());
         ClusterView merged = ClusterView.of(
-                        definitions(view.definitions(), files.definitions()),
+                        definitions(view.definitions(), given),
                         List.copyOf(view.nodes().values()),
                         pods.pods())
                 .with()
-                .daemonSets(replaced(
-                        view.daemonSets(), files.daemonSets(), set -> set.spec().namespace() + "/" + set.name()))
+                .daemonSets(daemonSets)
                 .replicaSets(view.replicaSets().stream()
                         .filter(set -> !applied.contains(workloadOf(set)))
                         .toList())

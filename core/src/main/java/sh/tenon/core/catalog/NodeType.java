@@ -3,6 +3,7 @@ package sh.tenon.core.catalog;
 import java.util.List;
 import java.util.Map;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.nodeclass.PodAddresses;
 import sh.tenon.core.resource.Resources;
 
 /**
@@ -10,7 +11,7 @@ import sh.tenon.core.resource.Resources;
  *
  * @param labels all that follow from the type and the class, older spellings included; none of the offering's or pool's
  * @param volumeLimit EBS volumes that pods can attach
- * @param addressesPerInterface IPv4 addresses that each network interface takes; 0 where pods take none (IPv6)
+ * @param addresses what its pods take from the node's subnet
  * @param diskHourlyPrice USD an hour for the class's volumes
  * @param imageId the AMI it would boot; made up offline, and empty where the user's own launch template decides
  * @param specialised metal or accelerated: used only for pods that nothing else can hold
@@ -24,7 +25,7 @@ public record NodeType(
         Resources capacity,
         Resources allocatable,
         int volumeLimit,
-        int addressesPerInterface,
+        PodAddresses addresses,
         double diskHourlyPrice,
         String imageId,
         boolean specialised,

@@ -97,6 +97,8 @@ public record Overview(
     private static List<Cause> attention(ControllerHealth controller) {
         var causes = new ArrayList<>(controller.faults());
         causes.addAll(controller.suspensions());
+        new TreeMap<>(controller.state().status().notices())
+                .forEach((kind, notice) -> causes.add(new Cause(kind, LaunchBlockers.sentence(notice), "")));
         for (PassStatus.PoolSummary pool : controller.state().status().pools()) {
             if (pool.fault() != null)
                 causes.add(new Cause(

@@ -7,7 +7,11 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
 import sh.tenon.core.catalog.CapacityType;
 
-/** An EC2 instance that carries this stack's and this cluster's tags. */
+/**
+ * An EC2 instance that carries this stack's and this cluster's tags.
+ *
+ * @param stateReason why EC2 stopped or terminated it, beginning with a code such as {@code Client.VolumeLimitExceeded}
+ */
 @Buildable
 public record Instance(
         String id,
@@ -21,7 +25,8 @@ public record Instance(
         @Nullable String reservationId,
         @Nullable String placementGroupId,
         Map<String, String> tags,
-        Instant launchedAt)
+        Instant launchedAt,
+        @Nullable String stateReason)
         implements InstanceBuilder.With {
 
     public enum Lifecycle {

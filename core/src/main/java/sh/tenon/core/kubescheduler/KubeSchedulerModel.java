@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.kubescheduler.framework.FilterFailure;
 import sh.tenon.core.kubescheduler.framework.FilterPlugin;
@@ -28,6 +29,7 @@ public final class KubeSchedulerModel {
     private final Map<String, NodeInfo> nodes = new TreeMap<>();
     private final PodTopologyIndex index;
     private Storage storage;
+    private ScoringStrategy scoring = ScoringStrategy.DEFAULT;
     private @Nullable PodSchedulingSpec lastSpec;
     private @Nullable Filters lastFilters;
 
@@ -37,6 +39,10 @@ public final class KubeSchedulerModel {
         this.storage = storage;
         this.index = new PodTopologyIndex(nodes.values(), namespaceLabels);
         hosts.forEach(this::add);
+    }
+
+    public void scoreBy(ScoringStrategy strategy) {
+        scoring = strategy;
     }
 
     /** Adds a host with its pods, in place of any host of that name and its pods. */
@@ -107,7 +113,7 @@ public final class KubeSchedulerModel {
         }
         if (feasible.size() <= 1)
             return feasible.stream().map(node -> node.host.name()).toList();
-        long[] totals = Scores.of(pod, feasible, index);
+        long[] totals = Scores.of(pod, feasible, index, scoring);
         long highest = Arrays.stream(totals).max().orElseThrow();
         return IntStream.range(0, totals.length)
                 .filter(i -> totals[i] == highest)

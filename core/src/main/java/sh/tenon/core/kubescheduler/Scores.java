@@ -16,12 +16,14 @@ import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodAffinityTerm;
 import sh.tenon.core.cluster.PodSchedulingSpec;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.TopologySpreadConstraint;
 import sh.tenon.core.cluster.Weighted;
 import sh.tenon.core.kubescheduler.framework.DomainCounts;
 import sh.tenon.core.kubescheduler.framework.NodeInfo;
 import sh.tenon.core.kubescheduler.framework.PodTopologyIndex;
+import sh.tenon.core.resource.Resources;
 
 /**
  * kube-scheduler's default Score plugins, for the nodes that can take one pod. Each gives 0 to 100, and is weighted as
@@ -50,9 +52,10 @@ final class Scores {
     }
 
     /** A total for each feasible host, in their order. Only the differences between totals mean anything. */
-    static long[] of(Pod pod, List<NodeInfo> feasible, PodTopologyIndex index) {
+    static long[] of(Pod pod, List<NodeInfo> feasible, PodTopologyIndex index, ScoringStrategy strategy) {
         var scores = new Scores(pod, feasible);
-        scores.resources();
+        scores.resourcesFit(strategy);
+        scores.balancedAllocation();
         scores.taints();
         scores.nodePreferences();
         scores.podPreferences(index);
@@ -60,22 +63,43 @@ final class Scores {
         return scores.totals;
     }
 
-    /** Least allocated, and balanced allocation, which passes over pods that ask for nothing. */
-    private void resources() {
+    /** CPU and memory always count. Another resource counts only for a pod that asks for it, on a node that has it. */
+    private void resourcesFit(ScoringStrategy strategy) {
+        long[] sums = new long[totals.length];
+        long[] weights = new long[totals.length];
+        strategy.weights().forEach((resource, weight) -> {
+            long asked = spec.requests().get(resource);
+            for (int i = 0; i < totals.length; i++) {
+                NodeInfo node = feasible.get(i);
+                long allocatable;
+                long used;
+                if (resource.equals(Resources.CPU)) {
+                    allocatable = node.millicores;
+                    used = node.scoredMillicores + (asked == 0 ? NodeInfo.ASSUMED_MILLICORES : asked);
+                } else if (resource.equals(Resources.MEMORY)) {
+                    allocatable = node.bytes;
+                    used = node.scoredBytes + (asked == 0 ? NodeInfo.ASSUMED_BYTES : asked);
+                } else {
+                    allocatable = asked == 0 ? 0 : node.host.allocatable().get(resource);
+                    used = allocatable - node.free(resource) + asked;
+                }
+                if (allocatable == 0) continue;
+                long counted = Math.min(used, allocatable);
+                sums[i] += weight * ((strategy.mostAllocated() ? counted : allocatable - counted) * BEST / allocatable);
+                weights[i] += weight;
+            }
+        });
+        for (int i = 0; i < totals.length; i++) totals[i] += sums[i] / Math.max(1, weights[i]);
+    }
+
+    /** It passes over pods that ask for nothing. */
+    private void balancedAllocation() {
         long cpu = spec.requests().millicores();
         long memory = spec.requests().memoryBytes();
-        for (int i = 0; i < totals.length; i++) {
+        for (int i = 0; i < totals.length && (cpu > 0 || memory > 0); i++) {
             NodeInfo node = feasible.get(i);
-            long freeCpu = percentFree(
-                    node.scoredMillicores + (cpu == 0 ? NodeInfo.ASSUMED_MILLICORES : cpu), node.millicores);
-            long freeMemory =
-                    percentFree(node.scoredBytes + (memory == 0 ? NodeInfo.ASSUMED_BYTES : memory), node.bytes);
-            totals[i] += (freeCpu + freeMemory) / 2;
-            if (cpu > 0 || memory > 0) {
-                double gap =
-                        share(node.usedMillicores + cpu, node.millicores) - share(node.usedBytes + memory, node.bytes);
-                totals[i] += (long) ((1 - Math.abs(gap) / 2) * BEST);
-            }
+            double gap = share(node.usedMillicores + cpu, node.millicores) - share(node.usedBytes + memory, node.bytes);
+            totals[i] += (long) ((1 - Math.abs(gap) / 2) * BEST);
         }
     }
 
@@ -174,10 +198,6 @@ final class Scores {
 
     private long[] measure(ToLongFunction<NodeInfo> rule) {
         return feasible.stream().mapToLong(rule).toArray();
-    }
-
-    private static long percentFree(long used, long allocatable) {
-        return used >= allocatable ? 0 : (allocatable - used) * BEST / allocatable;
     }
 
     private static double share(long used, long allocatable) {

@@ -64,7 +64,7 @@ final class Allocatable {
         // Amazon Linux sizes the reservation from its table of interfaces, whatever maxPods says.
         long pods = spec.family() == AmiFamily.BOTTLEROCKET || spec.family().windows()
                 ? capacity.get(Resources.PODS)
-                : podsByInterfaces(spec, type);
+                : tableLimit(spec, type);
         Kubelet kubelet = spec.kubelet();
         var usual = Map.of(
                 Resources.CPU,
@@ -89,18 +89,24 @@ final class Allocatable {
 
     static long pods(NodeClass spec, InstanceType type) {
         Integer maxPods = spec.kubelet().maxPods();
-        long pods = maxPods != null ? maxPods : spec.family().windows() ? WINDOWS_PODS : podsByInterfaces(spec, type);
+        PodAddresses addresses = addresses(spec, type);
+        long usual = spec.family().windows() ? WINDOWS_PODS : addresses.usualLimit(type.vcpus());
+        // Where Tenon writes no user data, the kubelet keeps the limit of its image.
+        if (!spec.family().windows() && (spec.launchTemplate() != null || spec.family() == AmiFamily.CUSTOM))
+            usual = Math.min(usual, tableLimit(spec, type));
+        long pods = maxPods == null ? usual : Math.min(maxPods, addresses.highestLimit());
         long perCore = requireNonNullElse(spec.kubelet().podsPerCore(), 0);
         return perCore > 0 && spec.family() != AmiFamily.BOTTLEROCKET ? Math.min(pods, perCore * type.vcpus()) : pods;
     }
 
-    private static long podsByInterfaces(NodeClass spec, InstanceType type) {
-        InstanceType.Network network = type.network();
-        long interfaces = network.interfacesByCard().get(network.defaultCard())
-                - spec.networkInterfaces().stream()
-                        .filter(it -> it.efaOnly() && it.networkCardIndex() == 0)
-                        .count();
-        return interfaces <= 0 ? 0 : interfaces * (network.addressesPerInterface() - 1) + 2;
+    /** Windows nodes run no CNI DaemonSet. Their pods take addresses of the node's subnet. */
+    static PodAddresses addresses(NodeClass spec, InstanceType type) {
+        return PodAddresses.of(spec.family().windows() ? PodNetwork.UNKNOWN : spec.podNetwork(), spec, type);
+    }
+
+    /** The limit that the images know for the type, which is that of the VPC CNI with its defaults. */
+    private static long tableLimit(NodeClass spec, InstanceType type) {
+        return PodAddresses.of(PodNetwork.UNKNOWN, spec, type).byInterfaces();
     }
 
     /** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */

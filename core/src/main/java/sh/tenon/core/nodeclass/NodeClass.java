@@ -18,6 +18,7 @@ import sh.tenon.core.Buildable;
  * @param blockDevices empty for the family's defaults
  * @param launchTemplate the user's own, from {@code tenon.sh/launch-template}: a name or id, and optionally {@code :version}
  * @param minImageAge from {@code tenon.sh/min-ami-age}: how old a new AMI must be before nodes drift to it
+ * @param podNetwork from {@code tenon.sh/pod-network}, or else from the CNI's DaemonSet
  * @param ignoredFields fields that were set and have no effect, in words, for the status
  */
 @Buildable
@@ -46,6 +47,7 @@ public record NodeClass(
         @Nullable String userData,
         @Nullable String launchTemplate,
         Duration minImageAge,
+        PodNetwork podNetwork,
         List<String> ignoredFields)
         implements NodeClassBuilder.With {
 
@@ -106,6 +108,7 @@ public record NodeClass(
                 .kubelet(Kubelet.DEFAULT)
                 .plain(PlainFields.UNSET)
                 .metadataOptions(MetadataOptions.DEFAULT)
-                .minImageAge(Duration.ZERO);
+                .minImageAge(Duration.ZERO)
+                .podNetwork(PodNetwork.UNKNOWN);
     }
 }

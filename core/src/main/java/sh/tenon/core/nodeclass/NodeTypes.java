@@ -24,15 +24,14 @@ import sh.tenon.core.resource.Resources;
  * @param spec with the sizes of its snapshots filled in, where they are known
  * @param zoneIds the zones that have a subnet, each with its id
  * @param images best first; a type boots the first whose requirements it meets
- * @param ipv6 whether pods get IPv6 addresses
+ *
  */
 public record NodeTypes(
         NodeClass spec,
         Map<String, String> zoneIds,
         List<ResolvedClass.Image> images,
         List<ResolvedClass.CapacityReservation> reservations,
-        @Nullable PlacementGroup placementGroup,
-        boolean ipv6) {
+        @Nullable PlacementGroup placementGroup) {
     public static final String EFA = "vpc.amazonaws.com/efa";
     /** Among a launch's labels, this asks for the type's Elastic Fabric Adapters to be attached. */
     public static final String EFA_LABEL = "vpc.amazonaws.com/efa.present";
@@ -62,7 +61,7 @@ public record NodeTypes(
                     capacity,
                     allocatable.max(Resources.NONE),
                     Volumes.attachable(spec, type),
-                    ipv6 ? 0 : type.network().addressesPerInterface(),
+                    Allocatable.addresses(spec, type),
                     diskPrice,
                     image.get().id(),
                     type.metal() || type.gpus() != null || type.accelerators() != null,
@@ -97,6 +96,8 @@ public record NodeTypes(
         if (Boolean.TRUE.equals(spec.nestedVirtualization()) && !type.nestedVirtualization()) {
             return Optional.of("it has no nested virtualization");
         }
+        if (spec.podNetwork().kind() == PodNetwork.Kind.IPV6
+                && type.hypervisor().equals("xen")) return Optional.of("pods get IPv6 addresses only on Nitro types");
         if (spec.plain().enclaves() && !type.nitroEnclaves()) return Optional.of("it does not support Nitro Enclaves");
         if (spec.connectionTracking() != null && !type.hypervisor().equals("nitro")) {
             return Optional.of("connectionTracking needs a Nitro type");

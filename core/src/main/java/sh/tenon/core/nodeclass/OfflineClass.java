@@ -55,15 +55,15 @@ public final class OfflineClass {
         String region = abbreviation(catalog.region());
         for (String zone : catalog.zones()) zoneIds.put(zone, region + "-az" + (zoneIds.size() + 1));
         SelectorTerm group = spec.placementGroup();
+        boolean ipv6 = spec.kubelet().clusterDns().stream().limit(1).anyMatch(address -> address.contains(":"));
         return new NodeTypes(
-                spec,
+                spec.withPodNetwork(spec.podNetwork().inCluster(ipv6)),
                 zoneIds,
                 images(spec, kubernetesVersion),
                 List.of(),
                 group == null
                         ? null
-                        : new NodeTypes.PlacementGroup(requireNonNullElse(group.id(), "pg-offline"), "spread"),
-                spec.kubelet().clusterDns().stream().limit(1).anyMatch(address -> address.contains(":")));
+                        : new NodeTypes.PlacementGroup(requireNonNullElse(group.id(), "pg-offline"), "spread"));
     }
 
     private static List<ResolvedClass.SecurityGroup> securityGroups(NodeClass spec) {

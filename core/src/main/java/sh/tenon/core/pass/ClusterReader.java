@@ -20,6 +20,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.LabelSelector;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Owner;
@@ -29,6 +30,7 @@ import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Weighted;
 import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.Cluster;
+import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PoolSeen;
@@ -72,8 +74,10 @@ public final class ClusterReader {
     private void begin(Supplier<Optional<List<Pod>>> pods) {
         cluster.together(List.of(
                 () -> {
-                    view.definitions(cluster.definitions())
-                            .daemonSets(cluster.daemonSets())
+                    KarpenterResources definitions = cluster.definitions();
+                    List<DaemonSet> daemonSets = cluster.daemonSets();
+                    view.definitions(definitions.onNetworkOf(daemonSets))
+                            .daemonSets(daemonSets)
                             .clusterDns(cluster.clusterDns().orElse(null));
                     if (!claims.isEmpty()) view.podBudgets(cluster.podBudgets());
                 },
@@ -112,6 +116,8 @@ public final class ClusterReader {
         if (!view.partial()
                 && (moving || (!claims.isEmpty() && pods.stream().anyMatch(pod -> pod.ownedBy(Owner.STATEFUL_SET)))))
             reads.add(() -> view.statefulSets(cluster.statefulSets().orElse(List.of())));
+        if (claims.stream().anyMatch(NodeClaim::terminating))
+            reads.add(() -> view.loadBalancerDrain(cluster.loadBalancerDrain()));
         if (poolsChanged()) reads.add(() -> view.poolCrd(cluster.poolCrd().orElse(null)));
         if (specs.stream().anyMatch(spec -> !spec.volumeClaims().isEmpty()))
             reads.add(() -> view.storage(cluster.storage()));

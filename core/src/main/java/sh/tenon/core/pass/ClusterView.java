@@ -1,5 +1,6 @@
 package sh.tenon.core.pass;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -33,6 +34,7 @@ import sh.tenon.core.port.KarpenterResources;
  * @param poolCrd read only if a pool is new or missing; null if it is not known
  * @param storage read only if a pod has a volume claim
  * @param namespaceLabels read only if a pod selects namespaces by label
+ * @param loadBalancerDrain how long load balancers may still send traffic through a node that has left them; read only while a node is going
  * @param partial whether the pods are only the unbound ones and those of {@code nodesRead}. Any other node may be full,
  *     whatever {@link #podsOn} says.
  */
@@ -52,6 +54,7 @@ public record ClusterView(
         Storage storage,
         Map<String, Map<String, String>> namespaceLabels,
         @Nullable String clusterDns,
+        @Nullable Duration loadBalancerDrain,
         boolean partial,
         Set<String> nodesRead)
         implements ClusterViewBuilder.With {

@@ -1,7 +1,8 @@
 package sh.tenon.core.pass;
 
+import java.util.ArrayList;
 import java.util.Map;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
@@ -45,26 +46,30 @@ public record ObservedState(
             StoredState state,
             boolean mayCreate) {
         ClusterSettings.Mode registered = connection.registration().mode();
-        var classes = new TreeMap<String, ResolvedClass>();
-        var unresolved = new TreeMap<String, String>();
+        var classes = new ConcurrentSkipListMap<String, ResolvedClass>();
+        var unresolved = new ConcurrentSkipListMap<String, String>();
+        var lookups = new ArrayList<Runnable>();
         for (NodeClass nodeClass : view.definitions().classes()) {
             boolean served = !state.settings().observing(registered)
                     || view.definitions().pools().stream()
                             .anyMatch(pool -> pool.template().nodeClass().equals(nodeClass.name())
                                     && state.settings().serves(registered, pool.name()));
-            try {
-                classes.put(
-                        nodeClass.name(),
-                        connection.cloud().resolve(nodeClass, view.clusterDns(), mayCreate && served));
-            } catch (PortFailure failure) {
-                unresolved.put(nodeClass.name(), String.valueOf(failure.getMessage()));
-            } catch (RuntimeException defect) {
-                unresolved.put(
-                        nodeClass.name(),
-                        defect + " at "
-                                + Stream.of(defect.getStackTrace()).limit(6).toList());
-            }
+            lookups.add(() -> {
+                try {
+                    classes.put(
+                            nodeClass.name(),
+                            connection.cloud().resolve(nodeClass, view.clusterDns(), mayCreate && served));
+                } catch (PortFailure failure) {
+                    unresolved.put(nodeClass.name(), String.valueOf(failure.getMessage()));
+                } catch (RuntimeException defect) {
+                    unresolved.put(
+                            nodeClass.name(),
+                            defect + " at "
+                                    + Stream.of(defect.getStackTrace()).limit(6).toList());
+                }
+            });
         }
+        connection.cluster().together(lookups);
         return new ObservedState(controlPlane, view, classes, unresolved);
     }
 

@@ -68,6 +68,18 @@ public final class Snapshot {
         return observed.controlPlane();
     }
 
+    /** The ids of the zones that traffic is being shifted away from. */
+    public List<String> shiftedZones() {
+        Map<String, Instant> shifts = controlPlane().zonalShifts();
+        return shifts == null
+                ? List.of()
+                : shifts.entrySet().stream()
+                        .filter(shift -> now.isBefore(shift.getValue()))
+                        .map(Map.Entry::getKey)
+                        .sorted()
+                        .toList();
+    }
+
     public ClusterView cluster() {
         return observed.cluster();
     }

@@ -14,6 +14,7 @@ import sh.tenon.core.state.LoadHistory;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.SavedLookups;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
 
@@ -44,6 +45,10 @@ public final class StoredState {
 
     public PassStatus status() {
         return find(PassStatus.NEVER.key(), PassStatus.class).orElse(PassStatus.NEVER);
+    }
+
+    public SavedLookups lookups() {
+        return find(SavedLookups.NONE.key(), SavedLookups.class).orElse(SavedLookups.NONE);
     }
 
     public PoolHealth health(String pool) {

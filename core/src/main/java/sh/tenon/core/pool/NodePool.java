@@ -1,5 +1,6 @@
 package sh.tenon.core.pool;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -13,6 +14,7 @@ import sh.tenon.core.cluster.Requirement;
  * @param limits in the units of {@link Resources}, and {@code nodes}; a key that is absent is unlimited, and 0 is a limit
  * @param replicas set for a static pool, which holds that many nodes and gets none for pending pods
  * @param rebalances whether a rebalance recommendation replaces the node
+ * @param loadBalancerDrain how long a drained node stays for load balancers; null for what the Services need
  * @param terminatesFirst the reasons for which a node goes before its replacement is launched, where the pool has no room for both
  * @param ignoredFields fields that were set and have no effect, in words, for the status
  */
@@ -34,6 +36,7 @@ public record NodePool(
         boolean repairs,
         boolean consolidatesSpotToSpot,
         Set<DisruptionBudget.Reason> terminatesFirst,
+        @Nullable Duration loadBalancerDrain,
         PreferencePolicy preferencePolicy,
         List<String> ignoredFields)
         implements NodePoolBuilder.With {

@@ -1,11 +1,13 @@
 package sh.tenon.core.port;
 
+import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
@@ -23,8 +25,17 @@ public interface CloudProvider {
      *
      * @param id differs between clusters that have had the same name, and is safe in a tag
      * @param version such as {@code 1.34}
+     * @param zonalShifts when each shift of traffic away from a zone ends, by zone id; null unless the cluster has zonal shift enabled
      */
-    record ControlPlane(String id, String version) {}
+    record ControlPlane(
+            String id,
+            String version,
+            ScoringStrategy scoring,
+            @Nullable Map<String, Instant> zonalShifts) {
+        public ControlPlane(String id, String version) {
+            this(id, version, ScoringStrategy.DEFAULT, null);
+        }
+    }
 
     /**
      * What a node is told at boot, apart from what its class says.
@@ -34,12 +45,15 @@ public interface CloudProvider {
      */
     record Boot(Map<String, String> labels, List<Taint> taints) {}
 
+    /** Where {@link #controlPlane} and {@link #resolve} keep what they have looked up. */
+    LookupCache lookups();
+
     /** Empty only if EKS says that there is no such cluster. */
     Optional<ControlPlane> controlPlane();
 
     /**
-     * Looks up what the class selects; the answer may be a minute old. What is wrong with the class is in its conditions,
-     * and a look-up that failed throws.
+     * What the class selects. What is wrong with the class is in its conditions. A look-up that fails and has no earlier answer
+     * throws.
      *
      * @param clusterDns the address of {@code kube-system/kube-dns}, if it has one
      * @param mayCreate false where nothing may be changed: the instance profile is then named, and not made

@@ -69,6 +69,9 @@ public interface Cluster {
     /** The address of the {@code kube-system/kube-dns} service. */
     Optional<String> clusterDns();
 
+    /** How long the Services' load balancers may still send traffic through a node once it has been taken out of them. */
+    Duration loadBalancerDrain();
+
     /** The names of the PersistentVolumes that have a VolumeAttachment, by node name. */
     Map<String, Set<String>> attachedVolumes();
 

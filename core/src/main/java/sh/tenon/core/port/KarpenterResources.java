@@ -3,7 +3,9 @@ package sh.tenon.core.port;
 import java.util.List;
 import java.util.Optional;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.PodNetwork;
 import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
@@ -40,6 +42,16 @@ public record KarpenterResources(
                 .withPools(pools.stream()
                         .map(pool ->
                                 pool.withPriceTerms(pool.priceTerms().withOverlays(NodeOverlay.rulesFor(pool, all))))
+                        .toList());
+    }
+
+    /** With the pod network of these DaemonSets in each class that names none. */
+    public KarpenterResources onNetworkOf(List<DaemonSet> daemonSets) {
+        PodNetwork network = PodNetwork.of(daemonSets);
+        return network.equals(PodNetwork.UNKNOWN)
+                ? this
+                : withClasses(classes.stream()
+                        .map(spec -> spec.podNetwork().equals(PodNetwork.UNKNOWN) ? spec.withPodNetwork(network) : spec)
                         .toList());
     }
 

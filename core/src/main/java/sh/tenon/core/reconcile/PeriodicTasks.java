@@ -170,14 +170,16 @@ final class PeriodicTasks {
         }
     }
 
-    /** Registration writes this annotation, so it is missing only where somebody has removed it or the node is older than it. */
+    /** Brings nodes up to date with their claims. Registration writes the annotation, so it is missing only if somebody has removed it or the node is older than it. */
     private void stamp() {
         Snapshot snapshot = pass.snapshot();
         BooleanSupplier outOfTime = pass.timer(Duration.ofMillis(500));
         for (NodeClaim claim : snapshot.servedClaims()) {
             if (outOfTime.getAsBoolean()) return;
             if (claim.terminating() || claim.phase() != NodeClaim.Phase.INITIALIZED) continue;
-            snapshot.nodeOf(claim).ifPresent(node -> pass.update(node, LaunchedWith.stamped(node, claim)));
+            snapshot.nodeOf(claim)
+                    .ifPresent(node ->
+                            pass.update(node, GarbageCollection.relabelled(LaunchedWith.stamped(node, claim), claim)));
         }
     }
 

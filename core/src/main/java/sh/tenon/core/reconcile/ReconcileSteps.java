@@ -95,6 +95,7 @@ final class ReconcileSteps {
         if (servesAny()) step("writing statuses", () -> ResourceStatuses.write(pass, snapshot));
         if (whole && servesAny()) step("writing NodeClaims", () -> NodeClaimObjects.run(pass, drifted));
         if (!pass.events().isEmpty()) pass.cluster().record(pass.events());
+        LookupRefresh.alarm(snapshot.state(), snapshot.now()).ifPresent(pass::alarm);
         status.allowance(pass.allowance()).taskTimes(tasks.done());
         // Some alarms are found only by a sweep, so all stand until the next one.
         List<String> controller = tasks.swept() ? List.of() : status.alarms();

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -31,6 +32,7 @@ import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PassStatusBuilder;
+import sh.tenon.core.state.SavedLookups;
 
 /** Runs one pass over one cluster, under its lease: observe, decide and act, and then say when to look again. */
 public final class Reconciler {
@@ -110,14 +112,18 @@ public final class Reconciler {
         PassStatusBuilder status = last.with().passId(passId).at(started);
         var wakes = new ArrayList<Instant>();
         List<String> problems;
+        CloudProvider.ControlPlane read = null;
+        connection.cloud().lookups().restore(writer.state().lookups().answers());
         try {
             Optional<CloudProvider.ControlPlane> controlPlane =
                     connection.cloud().controlPlane();
             if (controlPlane.isPresent()) {
-                dropEarlierGrants(writer, controlPlane.get());
                 ClusterView view = new ClusterReader(connection.cluster(), controlPlane.get(), writer.state())
                         .within(PodListTimeout.of(last, started, deadline), started);
+                // Only now is the saved identity known to be that of the cluster which answers.
+                dropEarlierGrants(writer, controlPlane.get());
                 ObservedState observed = ObservedState.of(view, connection, controlPlane.get(), writer.state(), true);
+                read = controlPlane.get();
                 var pass = new ReconcileContext(passId, connection, writer, observed, clock, ids, deadline);
                 new ReconcileSteps(pass, status, report).run();
                 pass.nextWake().ifPresent(wakes::add);
@@ -139,7 +145,10 @@ public final class Reconciler {
         }
         problems =
                 Stream.concat(connection.problems().stream(), problems.stream()).toList();
+        Map<String, String> used = connection.cloud().lookups().answers();
+        SavedLookups lookups = LookupRefresh.run(connection, writer.state(), read, status, clock.instant());
         Instant now = clock.instant();
+        if (!lookups.answers().equals(used)) wakes.add(now);
         if (problems.isEmpty()) {
             status.succeededAt(now);
             status.failingSince(null);
@@ -155,7 +164,7 @@ public final class Reconciler {
         wakes.stream()
                 .min(Comparator.naturalOrder())
                 .ifPresent(wanted -> wake(connection.registration().cluster(), wanted, last.wakeAt(), status));
-        writer.commit(new StateChange().put(status.build()));
+        writer.commit(new StateChange().put(status.build()).put(lookups));
     }
 
     private static void dropEarlierGrants(StateWriter writer, CloudProvider.ControlPlane controlPlane) {

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,7 @@ import sh.tenon.core.state.PoolHealth;
 
 /** What a pass tells operators: the stored status, the report's figures, and events on pods that get no node. */
 final class StatusReporter {
+    private static final String ZONAL_SHIFT = "zonal-shift";
     private static final int MAX_WAITING = 50;
     private static final int MAX_DRIFTED = 200;
     private static final int PODS_NAMED = 5;
@@ -41,6 +43,14 @@ final class StatusReporter {
             PassStatusBuilder status,
             PassReportBuilder report) {
         status.pools(pools(snapshot));
+        var notices = new TreeMap<>(status.notices());
+        notices.remove(ZONAL_SHIFT);
+        if (!snapshot.shiftedZones().isEmpty())
+            notices.put(
+                    ZONAL_SHIFT,
+                    "Traffic is being shifted away from %s. No node is launched there, and none is disrupted by choice anywhere"
+                            .formatted(String.join(" and ", snapshot.shiftedZones())));
+        status.notices(notices);
         status.drifted(snapshot.claims().stream()
                 .filter(claim -> drifted.drift(claim).isPresent())
                 .collect(Collectors.groupingBy(

@@ -13,6 +13,7 @@ import sh.tenon.core.scheduling.model.Unschedulable;
  *
  * @param problems what failed in the last pass; empty if it went well
  * @param alarms states that need an operator, as of the last sweep and since
+ * @param notices states that an operator should know of and that end by themselves, by their kind
  * @param wakeAt the wake-up that is already on its way
  * @param followUpAt the last hint's object is stored by then, so a pass must start at or after it
  * @param waiting pods without a node, one entry for each workload and reason, cut off after a fixed number
@@ -31,6 +32,7 @@ public record PassStatus(
         @Nullable Instant failingSince,
         List<String> problems,
         List<String> alarms,
+        Map<String, String> notices,
         @Nullable Instant wakeAt,
         @Nullable Instant followUpAt,
         List<PoolSummary> pools,

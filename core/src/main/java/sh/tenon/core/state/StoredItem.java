@@ -16,7 +16,8 @@ public sealed interface StoredItem
                 Shortfall,
                 WorkloadHealth,
                 PoolSeen,
-                LoadHistory {
+                LoadHistory,
+                SavedLookups {
     /** Unique in the cluster, and prefixed by kind: {@code claim#default-x7k2p}. */
     String key();
 }

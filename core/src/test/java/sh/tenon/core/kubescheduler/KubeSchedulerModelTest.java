@@ -14,6 +14,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodAffinityTerm;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.TopologySpreadConstraint;
@@ -43,6 +44,14 @@ class KubeSchedulerModelTest {
         assertThat(open(PLAIN)).containsExactly("a1", "a2", "b1");
         assertThat(open(PLAIN.withRequests(PLAIN.requests().with(Resources.NVIDIA_GPU, 1))))
                 .isEmpty();
+    }
+
+    @Test
+    void mostAllocatedPicksTheFullestNodeByTheWeightedResources() {
+        scheduler.bind(pod(PLAIN.withRequests(Resources.of(2000, 2 * Resources.GIB, 1))), "a2");
+        assertThat(scheduler.best(pod(PLAIN))).containsExactly("a1", "b1");
+        scheduler.scoreBy(new ScoringStrategy(true, ScoringStrategy.DEFAULT.weights()));
+        assertThat(scheduler.best(pod(PLAIN))).containsExactly("a2");
     }
 
     @Test

@@ -19,6 +19,7 @@ import sh.tenon.core.cluster.PodAffinityTerm;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.nodeclass.PodAddresses;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.NodeTemplate;
 import sh.tenon.core.resource.Resources;
@@ -46,6 +47,7 @@ public final class SchedulingFixtures {
         String name = family + "." + cores;
         Resources capacity = Resources.of(1000L * cores, Resources.GIB * cores * gibPerCore, 110);
         return NodeTypeBuilder.builder()
+                .addresses(PodAddresses.ELSEWHERE)
                 .name(name)
                 .labels(Map.of(Keys.INSTANCE_TYPE, name, Keys.INSTANCE_FAMILY, family, SIZE, Integer.toString(cores)))
                 .capacity(capacity)

@@ -43,17 +43,26 @@ public final class AwsClients {
     private static final Duration SLOW = Duration.ofSeconds(20);
     private static final int ATTEMPTS = 3;
 
+    /** In Lambda, for all attempts of a call to a service that launching and draining can do without. */
+    private static final Duration DISPENSABLE = Duration.ofSeconds(3);
+
+    /** The same for a look-up in EC2. */
+    private static final Duration EC2_LOOKUP = Duration.ofSeconds(10);
+
     private final Region region;
     private final @Nullable URI endpoint;
     private final Supplier<AwsCredentialsProvider> credentials;
     private final Function<Duration, SdkHttpClient> transport;
+    private final boolean deadlines;
     private final Map<String, Object> made = new HashMap<>();
 
     private AwsClients(
             Region region,
             @Nullable URI endpoint,
             Supplier<AwsCredentialsProvider> credentials,
-            Function<Duration, SdkHttpClient> transport) {
+            Function<Duration, SdkHttpClient> transport,
+            boolean deadlines) {
+        this.deadlines = deadlines;
         this.region = region;
         this.endpoint = endpoint;
         this.credentials = credentials;
@@ -72,7 +81,8 @@ public final class AwsClients {
                 () -> System.getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI") != null
                         ? ContainerCredentialsProvider.builder().build()
                         : EnvironmentVariableCredentialsProvider.create(),
-                usual.transport);
+                usual.transport,
+                true);
     }
 
     /** As the AWS CLI would with {@code --profile} and {@code --region}; the environment supplies what is null. */
@@ -85,17 +95,18 @@ public final class AwsClients {
                 () -> profile == null
                         ? DefaultCredentialsProvider.builder().build()
                         : ProfileCredentialsProvider.create(profile),
-                urlConnection(endpoint));
+                urlConnection(endpoint),
+                false);
     }
 
     /** Every service at one endpoint, such as an emulator's. */
     public static AwsClients at(URI endpoint, String region, AwsCredentialsProvider credentials) {
-        return new AwsClients(Region.of(region), endpoint, () -> credentials, urlConnection(endpoint));
+        return new AwsClients(Region.of(region), endpoint, () -> credentials, urlConnection(endpoint), false);
     }
 
     /** The same clients over another transport. */
     public AwsClients over(SdkHttpClient http) {
-        return new AwsClients(region, endpoint, credentials, timeout -> http);
+        return new AwsClients(region, endpoint, credentials, timeout -> http, deadlines);
     }
 
     public String region() {
@@ -112,8 +123,8 @@ public final class AwsClients {
     }
 
     /** For requests that have no SDK client. */
-    public SdkHttpClient http() {
-        return http(SLOW);
+    SdkHttpClient http(boolean patient) {
+        return http(patient ? SLOW : DISPENSABLE);
     }
 
     public Ec2Client ec2() {
@@ -125,6 +136,11 @@ public final class AwsClients {
         return once("ec2-once", Ec2Client.class, () -> build(Ec2Client.builder(), SLOW, 1));
     }
 
+    /** For what a class selects, which a pass must not spend all its time on. */
+    public Ec2Client ec2Lookups() {
+        return once("ec2-lookups", Ec2Client.class, () -> build(Ec2Client.builder(), SLOW, ATTEMPTS, EC2_LOOKUP));
+    }
+
     public DynamoDbClient dynamo() {
         return once("dynamo", DynamoDbClient.class, () -> build(DynamoDbClient.builder(), QUICK, ATTEMPTS));
     }
@@ -134,15 +150,15 @@ public final class AwsClients {
     }
 
     public SsmClient ssm() {
-        return once("ssm", SsmClient.class, () -> build(SsmClient.builder(), QUICK, ATTEMPTS));
+        return once("ssm", SsmClient.class, () -> build(SsmClient.builder(), QUICK, ATTEMPTS, DISPENSABLE));
     }
 
     public EksClient eks() {
-        return once("eks", EksClient.class, () -> build(EksClient.builder(), QUICK, ATTEMPTS));
+        return once("eks", EksClient.class, () -> build(EksClient.builder(), QUICK, ATTEMPTS, DISPENSABLE));
     }
 
     public IamClient iam() {
-        return once("iam", IamClient.class, () -> build(IamClient.builder(), QUICK, ATTEMPTS));
+        return once("iam", IamClient.class, () -> build(IamClient.builder(), QUICK, ATTEMPTS, DISPENSABLE));
     }
 
     public StsClient sts() {
@@ -150,7 +166,7 @@ public final class AwsClients {
     }
 
     public EventBridgeClient eventBridge() {
-        return once("events", EventBridgeClient.class, () -> build(EventBridgeClient.builder(), QUICK, 2));
+        return once("events", EventBridgeClient.class, () -> build(EventBridgeClient.builder(), QUICK, 2, DISPENSABLE));
     }
 
     /** A client of a service that the functions do not call, and whose library is therefore not in their package. */
@@ -179,12 +195,18 @@ public final class AwsClients {
 
     private <C, B extends AwsClientBuilder<B, C> & AwsSyncClientBuilder<B, C>> C build(
             B builder, Duration timeout, int attempts) {
+        return build(builder, timeout, attempts, null);
+    }
+
+    private <C, B extends AwsClientBuilder<B, C> & AwsSyncClientBuilder<B, C>> C build(
+            B builder, Duration timeout, int attempts, @Nullable Duration deadline) {
         if (endpoint != null) builder.endpointOverride(endpoint);
         return builder.region(region)
                 .credentialsProvider(credentials())
-                .httpClient(http(timeout))
-                .overrideConfiguration(
-                        config -> config.retryStrategy(AwsRetryStrategy.standardRetryStrategy().toBuilder()
+                // A thread that waits for a socket cannot be interrupted, so the socket has to give up in time too.
+                .httpClient(http(deadlines && deadline != null ? deadline : timeout))
+                .overrideConfiguration(config -> config.apiCallTimeout(deadlines ? deadline : null)
+                        .retryStrategy(AwsRetryStrategy.standardRetryStrategy().toBuilder()
                                 .maxAttempts(attempts)
                                 .build()))
                 .build();

@@ -1,9 +1,6 @@
 package sh.tenon.infra.catalog;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.time.Duration;
@@ -13,21 +10,17 @@ import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.aws.SignedCall;
 import software.amazon.awssdk.core.exception.SdkException;
-import software.amazon.awssdk.http.ContentStreamProvider;
-import software.amazon.awssdk.http.HttpExecuteRequest;
-import software.amazon.awssdk.http.HttpExecuteResponse;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
-import software.amazon.awssdk.http.auth.aws.signer.AwsV4HttpSigner;
-import software.amazon.awssdk.http.auth.spi.signer.SignedRequest;
 import software.amazon.awssdk.retries.api.BackoffStrategy;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Linux on-demand prices from the AWS Price List API. One signed call does not earn an SDK module. */
+/** Linux on-demand prices from the AWS Price List API.  */
 record PriceList(AwsClients aws) {
     private static final String ACTION = "pricing:GetProducts";
     private static final int ATTEMPTS = 3;
@@ -114,24 +107,7 @@ record PriceList(AwsClients aws) {
                 .putHeader("Content-Type", "application/x-amz-json-1.1")
                 .putHeader("X-Amz-Target", "AWSPriceListService.GetProducts")
                 .build();
-        SignedRequest signed = AwsV4HttpSigner.create()
-                .sign(signing -> signing.identity(aws.credentials().resolveCredentials())
-                        .request(request)
-                        .payload(ContentStreamProvider.fromUtf8String(body))
-                        .putProperty(AwsV4HttpSigner.SERVICE_SIGNING_NAME, "pricing")
-                        .putProperty(AwsV4HttpSigner.REGION_NAME, region));
-        HttpExecuteResponse response = aws.http()
-                .prepareRequest(HttpExecuteRequest.builder()
-                        .request(signed.request())
-                        .contentStreamProvider(signed.payload().orElseThrow())
-                        .build())
-                .call();
-        try (InputStream in =
-                response.responseBody().map(InputStream.class::cast).orElseGet(InputStream::nullInputStream)) {
-            String answer = new String(in.readAllBytes(), UTF_8);
-            if (response.httpResponse().isSuccessful()) return CatalogFile.JSON.readTree(answer);
-            throw new IOException(
-                    "HTTP %d: %.200s".formatted(response.httpResponse().statusCode(), answer));
-        }
+        return CatalogFile.JSON.readTree(
+                new SignedCall(aws, "pricing", region, /* patient= */ true).send(request, body));
     }
 }

@@ -3,6 +3,7 @@ package sh.tenon.infra.catalog;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,6 +22,7 @@ import sh.tenon.infra.aws.AwsClients;
  * sell them here. The same instance is given for as long as the stored bytes stay the same.
  */
 public final class StoredCatalog implements Supplier<Catalog> {
+    private static final Duration OLD_PRICES = Duration.ofDays(2);
     private static final Duration RECHECK = Duration.ofMinutes(5);
     private static final Duration RECHECK_BEFORE_FIRST_REFRESH = Duration.ofMinutes(1);
 
@@ -55,6 +57,18 @@ public final class StoredCatalog implements Supplier<Catalog> {
         }
         recheckAt = now.plus(currentBytes.length == 0 ? RECHECK_BEFORE_FIRST_REFRESH : RECHECK);
         return current;
+    }
+
+    /** What makes the catalog less than current and complete, in sentences. */
+    public synchronized List<String> shortcomings() {
+        var notes = new ArrayList<>(get().notes());
+        CatalogArchive.unpack(currentBytes)
+                .map(CatalogArchive::listedAt)
+                .filter(listed ->
+                        listed.isAfter(Instant.EPOCH) && listed.plus(OLD_PRICES).isBefore(clock.instant()))
+                .ifPresent(listed ->
+                        notes.add("On-demand prices were last read at " + listed.truncatedTo(ChronoUnit.MINUTES)));
+        return notes;
     }
 
     /** Zone names differ between accounts, so even us-east-1 has to be asked. */

@@ -18,6 +18,7 @@ import sh.tenon.core.state.ObservedCapacity;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.PoolSeen;
+import sh.tenon.core.state.SavedLookups;
 import sh.tenon.core.state.Shortfall;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
@@ -53,7 +54,8 @@ final class ItemRows {
             Map.entry("Shortfall", Shortfall.class),
             Map.entry("WorkloadHealth", WorkloadHealth.class),
             Map.entry("PoolSeen", PoolSeen.class),
-            Map.entry("LoadHistory", LoadHistory.class));
+            Map.entry("LoadHistory", LoadHistory.class),
+            Map.entry("SavedLookups", SavedLookups.class));
 
     private static final Map<Class<?>, String> NAMES =
             KINDS.entrySet().stream().collect(Collectors.toUnmodifiableMap(Map.Entry::getValue, Map.Entry::getKey));

@@ -29,17 +29,24 @@ import sh.tenon.infra.Parallel;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.userdata.UserData;
 import sh.tenon.infra.userdata.UserDataCheck;
+import tools.jackson.core.type.TypeReference;
 
-/**
- * Turns a class into what it selects, its conditions and its node types.
- *
- * <p>A ready class is looked up again after 50 s and one that is not ready after 5 s. Classes that select the same things
- * share a look-up for 5 s more, so no answer is over a minute old.
- */
+/** Turns a class into what it selects, its conditions and its node types. Classes that select the same things share a look-up. */
 final class ClassResolver {
-    private static final Duration READY_FOR = Duration.ofSeconds(50);
-    private static final Duration BRIEFLY = Duration.ofSeconds(5);
-    private static final int CLASSES = 128;
+    static final Lookups.Kind<String> PROFILE = new Lookups.Kind<>("profile", new TypeReference<>() {});
+    static final Lookups.Kind<Selected<ResolvedClass.CapacityReservation>> RESERVATIONS =
+            new Lookups.Kind<>("reservations", new TypeReference<>() {});
+    private static final Lookups.Kind<Selected<ResolvedClass.Subnet>> SUBNETS =
+            new Lookups.Kind<>("subnets", new TypeReference<>() {});
+    private static final Lookups.Kind<Selected<ResolvedClass.SecurityGroup>> SECURITY_GROUPS =
+            new Lookups.Kind<>("security-groups", new TypeReference<>() {});
+    private static final Lookups.Kind<Selected<ResolvedClass.Image>> IMAGES =
+            new Lookups.Kind<>("images", new TypeReference<>() {});
+    private static final Lookups.Kind<List<BlockDevice>> DEVICES =
+            new Lookups.Kind<>("devices", new TypeReference<>() {});
+    private static final Lookups.Kind<NodeTypes.PlacementGroup> PLACEMENT_GROUP =
+            new Lookups.Kind<>("placement-group", new TypeReference<>() {});
+
     /** Each list holds about 3 MB. */
     private static final int TYPE_LISTS = 48;
 
@@ -52,39 +59,33 @@ final class ClassResolver {
     private final InstanceProfiles profiles;
     private final ResourceSelectors selectors;
     private final Images images;
-    private final Cache<Question, ResolvedClass> answers;
-    private final Cache<List<Object>, Selected<ResolvedClass.Subnet>> subnets;
-    private final Cache<List<Object>, Selected<ResolvedClass.SecurityGroup>> securityGroups;
-    private final Cache<List<Object>, Selected<ResolvedClass.Image>> amis;
-    private final Cache<List<Object>, String> profileNames;
+    private final Lookups lookups;
+
+    /** In memory only, since a template's user data may hold secrets. */
+    private final Cache<String, UserLaunchTemplate> userTemplates;
+
     private final Cache<NodeTypes, List<NodeType>> typeLists;
     private @Nullable Catalog catalogOfTypeLists;
 
-    ClassResolver(AwsClients aws, Supplier<Catalog> catalogs, InstanceProfiles profiles, InstantSource clock) {
+    ClassResolver(
+            AwsClients aws,
+            Supplier<Catalog> catalogs,
+            InstanceProfiles profiles,
+            Lookups lookups,
+            InstantSource clock) {
+        this.lookups = lookups;
         this.aws = aws;
         this.catalogs = catalogs;
         this.clock = clock;
         this.profiles = profiles;
         selectors = new ResourceSelectors(aws);
         images = new Images(aws, clock);
-        answers = LookupCaches.expiring(
-                clock, CLASSES, resolved -> resolved.fault().isEmpty() ? READY_FOR : BRIEFLY);
-        subnets = LookupCaches.expiring(clock, CLASSES, BRIEFLY);
-        securityGroups = LookupCaches.expiring(clock, CLASSES, BRIEFLY);
-        amis = LookupCaches.expiring(clock, CLASSES, BRIEFLY);
-        profileNames = LookupCaches.expiring(clock, CLASSES, BRIEFLY);
+        userTemplates = LookupCaches.expiring(clock, TYPE_LISTS, Duration.ofSeconds(50));
         typeLists = LookupCaches.expiring(clock, TYPE_LISTS, Duration.ofHours(2));
     }
 
     ResolvedClass resolve(NodeClass spec, EksCluster cluster, @Nullable String clusterDns, boolean mayCreate) {
-        var question = new Question(spec, cluster, clusterDns, mayCreate);
-        return answers.get(question, key -> lookUp(question));
-    }
-
-    /** For when Tenon itself has changed the answers, by filling a reservation or removing a profile. */
-    void forget() {
-        answers.invalidateAll();
-        profileNames.invalidateAll();
+        return lookUp(new Question(spec, cluster, clusterDns, mayCreate));
     }
 
     /** @param userData the class's, or its launch template's */
@@ -93,12 +94,14 @@ final class ClassResolver {
         List<BlockDevice> volumes = spec.launchTemplate() == null ? Volumes.of(spec) : spec.blockDevices();
         Optional<AmiAlias> alias = AmiAlias.of(spec);
         return alias.isPresent()
-                ? amis.get(
+                ? lookups.get(
+                        IMAGES,
                         List.of(alias.get(), kubernetesVersion, volumes),
-                        key -> images.of(alias.get(), kubernetesVersion, volumes))
-                : amis.get(
+                        () -> images.of(alias.get(), kubernetesVersion, volumes))
+                : lookups.get(
+                        IMAGES,
                         Arrays.asList(spec.amiTerms(), spec.family(), userData, volumes),
-                        key -> images.of(spec.amiTerms(), spec.family(), userData, volumes));
+                        () -> images.of(spec.amiTerms(), spec.family(), userData, volumes));
     }
 
     private ResolvedClass lookUp(Question question) {
@@ -119,7 +122,8 @@ final class ClassResolver {
             types = select(question, spec, null, resolved, findings);
         } else {
             types = findings.take(ResolvedClass.VALIDATION_SUCCEEDED, () -> {
-                        UserLaunchTemplate own = UserLaunchTemplate.find(aws, reference);
+                        UserLaunchTemplate own =
+                                userTemplates.get(reference, key -> UserLaunchTemplate.find(aws, reference));
                         fingerprint.put(
                                 "launchTemplateVersion",
                                 DriftHashes.digest(List.of(
@@ -157,22 +161,33 @@ final class ClassResolver {
             ResolvedClassBuilder resolved,
             NodeClassConditions findings) {
         EksCluster cluster = question.cluster();
+        boolean discovery =
+                spec.podNetwork().subnetDiscovery() && !spec.podNetwork().customNetworking();
         SelectorTerm groupTerm = spec.placementGroup();
         var together = new Parallel.Group();
         var foundImages =
                 together.add(() -> images(spec, own == null ? spec.userData() : own.userData(), cluster.version()));
-        var foundSubnets = together.add(() -> subnets.get(
-                List.of(spec.subnetTerms(), cluster), key -> selectors.subnets(spec.subnetTerms(), cluster)));
+        var foundSubnets = together.add(() -> lookups.get(
+                SUBNETS,
+                List.of(spec.subnetTerms(), cluster.id(), discovery),
+                () -> selectors.subnets(spec.subnetTerms(), cluster, discovery)));
         var foundGroups = together.add(() -> securityGroups(spec, cluster));
         var foundProfile = together.add(() -> profile(spec, cluster, question.mayCreate()));
-        var foundReservations = together.add(() -> selectors.reservations(spec.reservationTerms(), spec.family()));
-        var foundDevices = together.add(() -> selectors.sized(spec.blockDevices()));
+        var foundReservations = together.add(() -> lookups.get(
+                RESERVATIONS,
+                List.of(spec.reservationTerms(), spec.family()),
+                () -> selectors.reservations(spec.reservationTerms(), spec.family())));
+        var foundDevices = together.add(
+                () -> lookups.get(DEVICES, spec.blockDevices(), () -> selectors.sized(spec.blockDevices())));
         var catalog = together.add(catalogs);
         together.run();
 
         NodeTypes.PlacementGroup group = groupTerm == null
                 ? null
-                : findings.take(ResolvedClass.PLACEMENT_GROUP_READY, () -> selectors.placementGroup(groupTerm))
+                : findings.take(
+                                ResolvedClass.PLACEMENT_GROUP_READY,
+                                () -> lookups.get(
+                                        PLACEMENT_GROUP, List.of(groupTerm), () -> selectors.placementGroup(groupTerm)))
                         .orElse(null);
         UserDataCheck.fault(new UserData(spec, cluster.access(), question.clusterDns()), null)
                 .ifPresent(fault -> findings.fail(
@@ -196,12 +211,13 @@ final class ClassResolver {
                 : found.images();
         List<NodeType> types = types(
                 new NodeTypes(
-                        spec.withBlockDevices(devices),
+                        spec.withBlockDevices(devices)
+                                .withPodNetwork(spec.podNetwork()
+                                        .inCluster(cluster.access().ipv6())),
                         zoneIds,
                         toBoot,
                         found.reservations(),
-                        group,
-                        cluster.access().ipv6()),
+                        group),
                 catalog.get());
         if (types.isEmpty()) {
             findings.fail(
@@ -221,8 +237,8 @@ final class ClassResolver {
     private Selected<ResolvedClass.SecurityGroup> securityGroups(NodeClass spec, EksCluster cluster) {
         List<SelectorTerm> terms = spec.securityGroupTerms();
         if (terms.isEmpty() && spec.launchTemplate() != null) return Selected.all(List.of());
-        Selected<ResolvedClass.SecurityGroup> found =
-                securityGroups.get(List.of(terms, cluster), key -> selectors.securityGroups(terms, cluster));
+        Selected<ResolvedClass.SecurityGroup> found = lookups.get(
+                SECURITY_GROUPS, List.of(terms, cluster.id()), () -> selectors.securityGroups(terms, cluster));
         if (spec.launchTemplate() != null && !found.leftOut().isEmpty()) {
             throw new NodeClassNotReadyException(
                     "SecurityGroupsNotFound",
@@ -235,9 +251,10 @@ final class ClassResolver {
     private String profile(NodeClass spec, EksCluster cluster, boolean mayCreate) {
         String role = spec.role();
         String named = role != null ? role : requireNonNull(spec.instanceProfile());
-        return profileNames.get(
-                List.of(role != null, named, spec.family().windows(), cluster, mayCreate),
-                key -> role != null
+        return lookups.get(
+                PROFILE,
+                List.of(role != null, named, spec.family().windows(), cluster.id(), mayCreate),
+                () -> role != null
                         ? profiles.forRole(role, spec.family(), cluster, mayCreate)
                         : profiles.given(named, spec.family()));
     }

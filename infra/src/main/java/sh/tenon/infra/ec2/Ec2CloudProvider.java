@@ -1,6 +1,5 @@
 package sh.tenon.infra.ec2;
 
-import com.github.benmanes.caffeine.cache.Cache;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -29,18 +28,22 @@ import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.CloudProvider;
+import sh.tenon.core.port.LookupCache;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.scheduling.model.LaunchOption;
 import sh.tenon.infra.Parallel;
 import sh.tenon.infra.aws.AwsClients;
+import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.userdata.UserData;
+import tools.jackson.core.type.TypeReference;
 
 /**
- * The {@link CloudProvider} of one cluster on AWS. Keep one for as long as the process lives: it remembers look-ups, each for
- * a minute at most, so that a busy loop of passes makes almost no calls. Making one makes none.
+ * The {@link CloudProvider} of one cluster on AWS. It repeats no look-up until its {@link #lookups} are refreshed. Making one calls nothing.
  */
 public final class Ec2CloudProvider implements CloudProvider {
-    private static final Duration CLUSTER_LASTS = Duration.ofSeconds(20);
+    private static final Lookups.Kind<EksCluster> CLUSTER = new Lookups.Kind<>("cluster", new TypeReference<>() {});
+    private static final Lookups.Kind<Map<String, Instant>> ZONAL_SHIFTS =
+            new Lookups.Kind<>("zonal-shifts", new TypeReference<>() {});
     private static final Duration TEMPLATES_LAST = Duration.ofHours(1);
     /** Inside EC2's burst of 50 calls. The rest wait for the next collection. */
     private static final int TEMPLATES_A_COLLECTION = 40;
@@ -48,7 +51,7 @@ public final class Ec2CloudProvider implements CloudProvider {
     private final AwsClients aws;
     private final OwnershipTags owner;
     private final InstantSource clock;
-    private final Cache<String, Optional<EksCluster>> described;
+    private final Lookups lookups = new Lookups(new LookupCache());
     private final InstanceProfiles profiles;
     private final ClassResolver classes;
     private final LaunchTemplates templates;
@@ -60,17 +63,37 @@ public final class Ec2CloudProvider implements CloudProvider {
         this.aws = aws;
         this.clock = clock;
         owner = new OwnershipTags(stack, cluster);
-        described = LookupCaches.expiring(clock, 1, found -> found.isPresent() ? CLUSTER_LASTS : Duration.ZERO);
+
         profiles = new InstanceProfiles(aws, owner);
-        classes = new ClassResolver(aws, catalog, profiles, clock);
+        classes = new ClassResolver(aws, catalog, profiles, lookups, clock);
         templates = new LaunchTemplates(aws, owner, clock);
         fleets = new Fleets(aws, templates);
         instances = new Instances(aws, owner);
     }
 
     @Override
+    public LookupCache lookups() {
+        return lookups.cache();
+    }
+
+    @Override
     public Optional<ControlPlane> controlPlane() {
-        return describe().map(cluster -> new ControlPlane(cluster.id(), cluster.version()));
+        return describe()
+                .map(cluster -> new ControlPlane(
+                        cluster.id(),
+                        cluster.version(),
+                        cluster.scoring(),
+                        cluster.zonalShift()
+                                ? lookups.getAssuming(
+                                        Map.of(),
+                                        ZONAL_SHIFTS,
+                                        List.of(cluster.id()),
+                                        () -> ZonalShifts.of(aws, cluster.arn()))
+                                : null));
+    }
+
+    public KubeApi.Endpoint endpoint() {
+        return cluster().endpoint();
     }
 
     @Override
@@ -94,7 +117,8 @@ public final class Ec2CloudProvider implements CloudProvider {
     @Override
     public List<FleetReply> launch(List<FleetRequest> requests) {
         List<FleetReply> replies = Parallel.map(requests, fleets::send);
-        if (requests.stream().anyMatch(request -> request.capacityType() == CapacityType.RESERVED)) classes.forget();
+        if (requests.stream().anyMatch(request -> request.capacityType() == CapacityType.RESERVED))
+            lookups.forget(ClassResolver.RESERVATIONS);
         return replies;
     }
 
@@ -141,25 +165,32 @@ public final class Ec2CloudProvider implements CloudProvider {
             if (spec.instanceProfile() != null) needed.add(spec.instanceProfile());
         }
         var unused = new TreeSet<String>();
-        profiles.managed().forEach(profile -> unused.add(profile.instanceProfileName()));
+        try {
+            profiles.managed().forEach(profile -> unused.add(profile.instanceProfileName()));
+        } catch (PortFailure e) {
+            // An unused profile costs nothing, and some VPCs never reach IAM.
+            if (e.kind() != PortFailure.Kind.UNREACHABLE) throw e;
+        }
         unused.removeAll(needed);
         if (!unused.isEmpty()) unused.removeAll(instances.profilesInUse());
-        if (!unused.isEmpty()) classes.forget();
+        if (!unused.isEmpty()) lookups.forget(ClassResolver.PROFILE);
         unused.forEach(profiles::delete);
     }
+
+    /** Why EC2 would refuse the {@code CreateFleet}, and why the {@code RunInstances} behind it. */
+    public record DryRun(Optional<String> fleetRefusal, Optional<String> instanceRefusal) {}
 
     /**
      * Asks EC2, by a dry run with the caller's credentials, whether a node of this ready class could be launched. It may
      * make one launch template, which is collected like any other.
-     *
-     * @return EC2's reason if not
      */
-    public Optional<String> launchRefusal(ResolvedClass nodeClass) {
+    public DryRun dryRun(ResolvedClass nodeClass) {
         Optional<LaunchOption> cheapest = nodeClass.types().stream()
                 .flatMap(type -> type.offerings().stream().map(offering -> new LaunchOption(type, offering)))
                 .filter(choice -> choice.offering().capacityType() == CapacityType.ON_DEMAND)
                 .min(Comparator.comparingDouble(choice -> choice.offering().hourlyPrice()));
-        if (cheapest.isEmpty()) return Optional.of("The class has no instance type that is sold on demand");
+        if (cheapest.isEmpty())
+            return new DryRun(Optional.of("The class has no instance type that is sold on demand"), Optional.empty());
         LaunchOption choice = cheapest.get();
         String zone = choice.offering().zone();
         String subnet = nodeClass.subnets().stream()
@@ -174,14 +205,17 @@ public final class Ec2CloudProvider implements CloudProvider {
         tags.putAll(owner.tags(cluster().id()));
         var option = new FleetRequest.Option(
                 template, choice.type().name(), zone, subnet, choice.type().imageId());
-        return fleets.dryRun(new FleetRequest(
+        var request = new FleetRequest(
                 UUID.randomUUID().toString(),
                 CapacityType.ON_DEMAND,
                 1,
                 List.of(option),
                 false,
                 tags,
-                nodeClass.spec().plain().context()));
+                nodeClass.spec().plain().context());
+        return new DryRun(
+                fleets.dryRun(request),
+                fleets.dryRunInstance(request, nodeClass.spec().metadataOptions()));
     }
 
     /** Why the class would have no AMI if the cluster ran this version of Kubernetes. */
@@ -197,10 +231,12 @@ public final class Ec2CloudProvider implements CloudProvider {
 
     private EksCluster cluster() {
         return describe()
-                .orElseThrow(() -> new PortFailure(PortFailure.Kind.REFUSED, "EKS has no cluster " + owner.cluster()));
+                .orElseThrow(() -> new PortFailure(
+                        PortFailure.Kind.REFUSED,
+                        "EKS has no cluster named %s in %s".formatted(owner.cluster(), aws.region())));
     }
 
     private Optional<EksCluster> describe() {
-        return described.get(owner.cluster(), key -> EksCluster.describe(aws, owner.cluster()));
+        return lookups.find(CLUSTER, List.of(), () -> EksCluster.describe(aws, owner.cluster()));
     }
 }

@@ -3,20 +3,33 @@ package sh.tenon.infra.ec2;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.Optional;
+import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.aws.EksIamLookups;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.userdata.ClusterAccess;
 import software.amazon.awssdk.services.eks.model.Cluster;
+import software.amazon.awssdk.services.eks.model.KubeSchedulerConfigResponse;
 import software.amazon.awssdk.services.eks.model.KubernetesNetworkConfigResponse;
+import software.amazon.awssdk.services.eks.model.NodeResourcesFitConfig;
+import software.amazon.awssdk.services.eks.model.ResourceWeight;
+import software.amazon.awssdk.services.eks.model.ScoringStrategyType;
 
 /**
  * What Tenon needs of EKS's {@code DescribeCluster}: the version, the VPC, and how to reach the API server. The id
  * tells a cluster from an earlier one of the same name.
  */
-public record EksCluster(String id, String version, String vpcId, ClusterAccess access) {
+public record EksCluster(
+        String id,
+        String arn,
+        String version,
+        String vpcId,
+        ClusterAccess access,
+        ScoringStrategy scoring,
+        boolean zonalShift) {
 
     public static EksCluster require(AwsClients aws, String name) {
         return describe(aws, name)
@@ -48,12 +61,32 @@ public record EksCluster(String id, String version, String vpcId, ClusterAccess 
         return new EksCluster(
                 // Resources are tagged with this, so it can never be worked out another way.
                 Digest.of(cluster.arn() + "@" + cluster.createdAt().toEpochMilli(), 12),
+                cluster.arn(),
                 cluster.version(),
                 cluster.resourcesVpcConfig().vpcId(),
                 new ClusterAccess(
                         cluster.name(),
                         cluster.endpoint(),
                         cluster.certificateAuthority().data(),
-                        requireNonNullElse(cidr, "")));
+                        requireNonNullElse(cidr, "")),
+                scoring(cluster),
+                cluster.zonalShiftConfig() != null
+                        && Boolean.TRUE.equals(cluster.zonalShiftConfig().enabled()));
+    }
+
+    private static ScoringStrategy scoring(Cluster cluster) {
+        return Optional.ofNullable(cluster.kubeSchedulerConfig())
+                .map(KubeSchedulerConfigResponse::nodeResourcesFit)
+                .map(NodeResourcesFitConfig::scoringStrategy)
+                .map(set -> new ScoringStrategy(
+                        set.type() == ScoringStrategyType.MOST_ALLOCATED,
+                        set.resources().isEmpty()
+                                ? ScoringStrategy.DEFAULT.weights()
+                                : set.resources().stream()
+                                        .collect(Collectors.toMap(
+                                                ResourceWeight::name,
+                                                resource -> requireNonNullElse(resource.weight(), 1),
+                                                Integer::sum))))
+                .orElse(ScoringStrategy.DEFAULT);
     }
 }

@@ -7,11 +7,14 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.LaunchTemplate;
+import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
@@ -26,10 +29,11 @@ import software.amazon.awssdk.services.ec2.model.FleetLaunchTemplateOverridesReq
 import software.amazon.awssdk.services.ec2.model.FleetOnDemandAllocationStrategy;
 import software.amazon.awssdk.services.ec2.model.FleetReservationType;
 import software.amazon.awssdk.services.ec2.model.FleetType;
+import software.amazon.awssdk.services.ec2.model.InstanceNetworkInterfaceSpecification;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplateAndOverridesResponse;
 import software.amazon.awssdk.services.ec2.model.ResourceType;
+import software.amazon.awssdk.services.ec2.model.RunInstancesRequest;
 import software.amazon.awssdk.services.ec2.model.SpotAllocationStrategy;
-import software.amazon.awssdk.services.ec2.model.Tag;
 import software.amazon.awssdk.services.ec2.model.TagSpecification;
 
 /**
@@ -38,7 +42,7 @@ import software.amazon.awssdk.services.ec2.model.TagSpecification;
  */
 record Fleets(AwsClients aws, LaunchTemplates templates) {
     private static final int MAX_TEMPLATES = 50;
-    /** Not spot-instances-request, whose tags make an on-demand launch fail. */
+    /** A spot request is tagged by its launch template. */
     private static final List<ResourceType> TAGGED =
             List.of(ResourceType.FLEET, ResourceType.INSTANCE, ResourceType.VOLUME, ResourceType.NETWORK_INTERFACE);
 
@@ -68,36 +72,71 @@ record Fleets(AwsClients aws, LaunchTemplates templates) {
 
     /** Why EC2 would turn the request down; empty if it would not. */
     Optional<String> dryRun(FleetRequest request) {
+        return refusal(
+                "ec2:CreateFleet",
+                () -> aws
+                        .ec2()
+                        .createFleet(toEc2(request).toBuilder().dryRun(true).build())
+                        .errors()
+                        .stream()
+                        .findFirst()
+                        .map(error -> error.errorCode() + ": " + error.errorMessage()));
+    }
+
+    /** The same for the {@code RunInstances} that the fleet would make, which is what service control policies are written on. */
+    Optional<String> dryRunInstance(FleetRequest request, NodeClass.MetadataOptions metadata) {
+        FleetRequest.Option option = request.overrides().get(0);
+        var run = RunInstancesRequest.builder()
+                .dryRun(true)
+                .minCount(1)
+                .maxCount(1)
+                .instanceType(option.instanceType())
+                .launchTemplate(
+                        template -> template.launchTemplateId(option.template().id())
+                                .version(option.template().version()))
+                .imageId(option.imageId().isEmpty() ? null : option.imageId())
+                .networkInterfaces(InstanceNetworkInterfaceSpecification.builder()
+                        .deviceIndex(0)
+                        .subnetId(option.subnetId())
+                        .build())
+                // A dry run does not take these from the template, and a policy that demands IMDSv2 would then deny it.
+                .metadataOptions(options -> options.httpTokens(metadata.tokensRequired() ? "required" : "optional")
+                        .httpPutResponseHopLimit(metadata.hopLimit()))
+                .tagSpecifications(tagged(request)
+                        .filter(tags -> tags.resourceType() != ResourceType.FLEET)
+                        .toList())
+                .build();
+        return refusal("ec2:RunInstances", () -> {
+            aws.ec2().runInstances(run);
+            return Optional.empty();
+        });
+    }
+
+    private static Optional<String> refusal(String action, Supplier<Optional<String>> dryRun) {
         try {
-            return AwsCalls.find(
-                            "ec2:CreateFleet",
-                            () -> aws.ec2()
-                                    .createFleet(toEc2(request).toBuilder()
-                                            .dryRun(true)
-                                            .build()),
-                            "DryRunOperation")
-                    .flatMap(response -> response.errors().stream().findFirst())
-                    .map(error -> error.errorCode() + ": " + error.errorMessage());
+            return AwsCalls.find(action, dryRun, "DryRunOperation").flatMap(error -> error);
         } catch (PortFailure e) {
             if (e.kind() == PortFailure.Kind.UNREACHABLE || e.kind() == PortFailure.Kind.THROTTLED) throw e;
             return Optional.of(String.valueOf(e.getMessage()));
         }
     }
 
+    private static Stream<TagSpecification> tagged(FleetRequest request) {
+        return TAGGED.stream()
+                .map(type -> TagSpecification.builder()
+                        .resourceType(type)
+                        .tags(Ec2Tags.toEc2(request.tags()))
+                        .build());
+    }
+
     private CreateFleetRequest toEc2(FleetRequest request) {
         LaunchTemplateSpec.Market market = marketOf(request, request.overrides().get(0));
-        List<Tag> tags = Ec2Tags.toEc2(request.tags());
         var fleet = CreateFleetRequest.builder()
                 .type(FleetType.INSTANT)
                 .clientToken(request.clientToken())
                 .context(request.context())
                 .launchTemplateConfigs(configs(request, market))
-                .tagSpecifications(TAGGED.stream()
-                        .map(type -> TagSpecification.builder()
-                                .resourceType(type)
-                                .tags(tags)
-                                .build())
-                        .toList());
+                .tagSpecifications(tagged(request).toList());
         DefaultTargetCapacityType target;
         if (request.capacityType() == CapacityType.SPOT) {
             target = DefaultTargetCapacityType.SPOT;

@@ -187,7 +187,7 @@ record Images(AwsClients aws, InstantSource clock) {
                 .build();
         return AwsCalls.call(
                 "ec2:DescribeImages",
-                () -> aws.ec2().describeImagesPaginator(request).images().stream()
+                () -> aws.ec2Lookups().describeImagesPaginator(request).images().stream()
                         .toList());
     }
 

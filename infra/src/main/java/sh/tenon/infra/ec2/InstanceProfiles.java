@@ -66,9 +66,22 @@ record InstanceProfiles(AwsClients aws, OwnershipTags owner) {
         return name;
     }
 
-    /** @return the profile's name */
+    /**
+     * The checks only explain a fault early, so they are passed over where IAM cannot be reached, as from a VPC without NAT.
+     *
+     * @return the profile's name
+     */
     String given(String nameOrArn, AmiFamily family) {
         String name = iamName(nameOrArn);
+        try {
+            check(name, family);
+        } catch (PortFailure e) {
+            if (e.kind() != PortFailure.Kind.UNREACHABLE) throw e;
+        }
+        return name;
+    }
+
+    private void check(String name, AmiFamily family) {
         InstanceProfile profile = EksIamLookups.instanceProfile(aws, name)
                 .orElseThrow(() -> new NodeClassNotReadyException(
                         "InstanceProfileNotFound",
@@ -77,7 +90,6 @@ record InstanceProfiles(AwsClients aws, OwnershipTags owner) {
             throw new NodeClassNotReadyException(
                     "RoleNotFound", "Instance profile " + name + " holds no role; add the cluster's node role to it");
         checkAccess(profile.roles().get(0).arn(), family);
-        return name;
     }
 
     /** Those that Tenon made for any cluster of this name. */

@@ -221,6 +221,8 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                         .map(GroupIdentifier::groupId)
                         .sorted()
                         .toList())
+                .stateReason(
+                        found.stateReason() == null ? null : found.stateReason().message())
                 .reservationId(reserved ? found.capacityReservationId() : null)
                 .placementGroupId(
                         placement.groupId() == null || placement.groupId().isEmpty() ? null : placement.groupId())

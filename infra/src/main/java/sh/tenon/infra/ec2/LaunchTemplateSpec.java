@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Digest;
 import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.catalog.TypeLabels;
@@ -31,6 +32,7 @@ import software.amazon.awssdk.services.ec2.model.CreateLaunchTemplateRequest;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplateBlockDeviceMappingRequest;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplateCapacityReservationSpecificationRequest;
 import software.amazon.awssdk.services.ec2.model.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest;
+import software.amazon.awssdk.services.ec2.model.LaunchTemplateTagSpecificationRequest;
 import software.amazon.awssdk.services.ec2.model.MarketType;
 import software.amazon.awssdk.services.ec2.model.RequestLaunchTemplateData;
 import software.amazon.awssdk.services.ec2.model.ResourceType;
@@ -125,9 +127,7 @@ public record LaunchTemplateSpec(
      * @throws IllegalArgumentException if the user data is malformed or too long
      */
     public CreateLaunchTemplateRequest request() {
-        var tags = new TreeMap<>(userData.spec().tags());
-        tags.putAll(ownerTags);
-        tags.put(Keys.NODE_CLASS, userData.spec().name());
+        Map<String, String> tags = tags();
         tags.put(PROFILE_TAG, instanceProfile);
         CreateLaunchTemplateRequest unnamed = CreateLaunchTemplateRequest.builder()
                 .launchTemplateData(data())
@@ -139,6 +139,13 @@ public record LaunchTemplateSpec(
         return unnamed.toBuilder()
                 .launchTemplateName("tenon-" + Digest.of(SdkJson.of(unnamed).toString(), 24) + market.suffix)
                 .build();
+    }
+
+    private Map<String, String> tags() {
+        var tags = new TreeMap<>(userData.spec().tags());
+        tags.putAll(ownerTags);
+        tags.put(Keys.NODE_CLASS, userData.spec().name());
+        return tags;
     }
 
     private RequestLaunchTemplateData data() {
@@ -162,6 +169,12 @@ public record LaunchTemplateSpec(
         if (!volumes.isEmpty())
             data.blockDeviceMappings(
                     volumes.stream().map(LaunchTemplateSpec::mapping).toList());
+        // Not in the fleet request, where tags for a spot request make an on-demand launch fail.
+        if (CapacityType.SPOT.label().equals(boot.labels().get(Keys.CAPACITY_TYPE)))
+            data.tagSpecifications(LaunchTemplateTagSpecificationRequest.builder()
+                    .resourceType(ResourceType.SPOT_INSTANCES_REQUEST)
+                    .tags(Ec2Tags.toEc2(tags()))
+                    .build());
         if (spec.plain().enclaves()) data.enclaveOptions(options -> options.enabled(true));
         Boolean nested = spec.nestedVirtualization();
         if (nested != null) data.cpuOptions(cpu -> cpu.nestedVirtualization(switched(nested)));

@@ -23,6 +23,7 @@ import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.nodeclass.Selected;
 import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.core.nodeclass.SelectorTermBuilder;
 import sh.tenon.infra.Parallel;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
@@ -43,20 +44,19 @@ import software.amazon.awssdk.services.ec2.model.Tag;
 
 /** Finds the subnets, security groups, reservations, placement group and snapshots that a class names. */
 record ResourceSelectors(AwsClients aws) {
+    private static final SelectorTerm TAGGED_FOR_CNI = SelectorTermBuilder.builder()
+            .tags(Map.of("kubernetes.io/role/cni", "*"))
+            .build();
+
     /**
      * Roomiest first. One that is not available for now is listed with no free address, so that nothing is launched
      * there and the nodes that it has do not drift.
+     *
+     * @param discovery whether pods can also get addresses in the zone's subnets that are tagged for the CNI, which then count as free too
      */
-    Selected<ResolvedClass.Subnet> subnets(List<SelectorTerm> terms, EksCluster cluster) {
-        List<Subnet> found = select(
-                terms,
-                "subnet-id",
-                Subnet::subnetId,
-                Subnet::tags,
-                (term, filters) -> AwsCalls.call(
-                        "ec2:DescribeSubnets",
-                        () -> aws.ec2().describeSubnetsPaginator(request -> request.filters(filters)).subnets().stream()
-                                .toList()));
+    Selected<ResolvedClass.Subnet> subnets(List<SelectorTerm> terms, EksCluster cluster, boolean discovery) {
+        List<Subnet> found = findSubnets(terms);
+        List<Subnet> forPods = discovery ? findSubnets(List.of(TAGGED_FOR_CNI)) : List.of();
         // An Outpost shares the name of a zone, but has neither its instance types nor spot capacity.
         boolean anyInRegion = found.stream()
                 .anyMatch(subnet ->
@@ -79,14 +79,43 @@ record ResourceSelectors(AwsClients aws) {
                                 subnet.subnetId(),
                                 subnet.availabilityZone(),
                                 requireNonNullElse(subnet.availabilityZoneId(), ""),
-                                now.usable().contains(subnet)
-                                        ? requireNonNullElse(subnet.availableIpAddressCount(), 0)
-                                        : 0))
+                                now.usable().contains(subnet) ? freeAddresses(subnet, forPods) : 0))
                         .sorted(Comparator.comparing(ResolvedClass.Subnet::freeAddresses)
                                 .reversed()
                                 .thenComparing(ResolvedClass.Subnet::id))
                         .toList(),
                 now.leftOut());
+    }
+
+    private List<Subnet> findSubnets(List<SelectorTerm> terms) {
+        return select(
+                terms,
+                "subnet-id",
+                Subnet::subnetId,
+                Subnet::tags,
+                (term, filters) ->
+                        AwsCalls.call(
+                                "ec2:DescribeSubnets",
+                                () -> aws
+                                        .ec2Lookups()
+                                        .describeSubnetsPaginator(request -> request.filters(filters))
+                                        .subnets()
+                                        .stream()
+                                        .toList()));
+    }
+
+    /** The node's own address has to be in its own subnet. */
+    private static int freeAddresses(Subnet subnet, List<Subnet> forPods) {
+        int own = requireNonNullElse(subnet.availableIpAddressCount(), 0);
+        return own == 0
+                ? 0
+                : own
+                        + forPods.stream()
+                                .filter(other -> other.vpcId().equals(subnet.vpcId())
+                                        && other.availabilityZone().equals(subnet.availabilityZone())
+                                        && !other.subnetId().equals(subnet.subnetId()))
+                                .mapToInt(other -> requireNonNullElse(other.availableIpAddressCount(), 0))
+                                .sum();
     }
 
     /** An EKS node always has an IPv4 address, and in an IPv6 cluster one of each kind. */
@@ -110,7 +139,7 @@ record ResourceSelectors(AwsClients aws) {
                     return AwsCalls.call(
                             "ec2:DescribeSecurityGroups",
                             () -> aws
-                                    .ec2()
+                                    .ec2Lookups()
                                     .describeSecurityGroupsPaginator(request -> request.filters(filters))
                                     .securityGroups()
                                     .stream()
@@ -132,7 +161,7 @@ record ResourceSelectors(AwsClients aws) {
         return AwsCalls.call(
                 "ec2:DescribeSecurityGroupVpcAssociations",
                 () -> aws
-                        .ec2()
+                        .ec2Lookups()
                         .describeSecurityGroupVpcAssociationsPaginator(
                                 request -> request.filters(filter("vpc-id", vpcId), filter("state", "associated")))
                         .securityGroupVpcAssociations()
@@ -150,7 +179,7 @@ record ResourceSelectors(AwsClients aws) {
                 .build();
         List<CapacityReservation> found = AwsCalls.call(
                 "ec2:DescribeCapacityReservations",
-                () -> aws.ec2().describeCapacityReservationsPaginator(request).capacityReservations().stream()
+                () -> aws.ec2Lookups().describeCapacityReservationsPaginator(request).capacityReservations().stream()
                         .filter(held -> terms.stream().anyMatch(term -> matches(term, held)))
                         .sorted(Comparator.comparing(CapacityReservation::capacityReservationId))
                         .toList());
@@ -178,7 +207,9 @@ record ResourceSelectors(AwsClients aws) {
         else request.groupNames(term.name());
         return AwsCalls.find(
                         "ec2:DescribePlacementGroups",
-                        () -> aws.ec2().describePlacementGroups(request.build()).placementGroups(),
+                        () -> aws.ec2Lookups()
+                                .describePlacementGroups(request.build())
+                                .placementGroups(),
                         "InvalidPlacementGroup.Unknown",
                         "InvalidPlacementGroupId.Malformed")
                 .orElse(List.of())
@@ -203,7 +234,7 @@ record ResourceSelectors(AwsClients aws) {
     private BlockDevice sized(BlockDevice device, String id) {
         Snapshot snapshot = AwsCalls.find(
                         "ec2:DescribeSnapshots",
-                        () -> aws.ec2()
+                        () -> aws.ec2Lookups()
                                 .describeSnapshots(request -> request.snapshotIds(id))
                                 .snapshots(),
                         "InvalidSnapshot.NotFound")

@@ -32,7 +32,7 @@ record UserLaunchTemplate(LaunchTemplate version, ResponseLaunchTemplateData dat
         else request.launchTemplateName(parts[0]);
         LaunchTemplateVersion found = AwsCalls.find(
                         "ec2:DescribeLaunchTemplateVersions",
-                        () -> aws.ec2()
+                        () -> aws.ec2Lookups()
                                 .describeLaunchTemplateVersions(request.build())
                                 .launchTemplateVersions(),
                         "InvalidLaunchTemplateId.NotFound",
@@ -77,6 +77,7 @@ record UserLaunchTemplate(LaunchTemplate version, ResponseLaunchTemplateData dat
                 .securityGroupTerms(securityGroups())
                 .instanceProfile(profile.name() != null ? profile.name() : profile.arn())
                 .kubelet(spec.kubelet())
+                .podNetwork(spec.podNetwork())
                 .raid0(spec.raid0())
                 .blockDevices(data.blockDeviceMappings().stream()
                         .filter(mapping -> mapping.ebs() != null)

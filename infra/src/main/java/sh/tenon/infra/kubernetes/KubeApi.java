@@ -10,6 +10,8 @@ import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import java.io.IOException;
+import java.io.InputStream;
 import java.net.URLEncoder;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
@@ -23,6 +25,7 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.infra.Gzip;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
@@ -190,7 +193,9 @@ public final class KubeApi implements AutoCloseable {
         for (boolean first = true; ; first = false) {
             Link current = link();
             HttpRequest.Builder request = request(current, path).timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
-            if (body != null) request.method(method, contentType, body.toString());
+            // The server compresses only replies of over 128 KB.
+            if (body == null) request.header("Accept-Encoding", "gzip");
+            else request.method(method, contentType, body.toString());
             CompletableFuture<HttpResponse<byte[]>> pending = current.client().sendAsync(request.build(), byte[].class);
             try {
                 HttpResponse<byte[]> response = pending.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
@@ -203,8 +208,8 @@ public final class KubeApi implements AutoCloseable {
                         && !path.endsWith("/eviction")
                         && throttled++ < THROTTLED_REPEATS
                         && waitedOut(response)) continue;
-                return new ApiResponse(call, response.code(), requireNonNullElse(response.body(), new byte[0]));
-            } catch (ExecutionException | TimeoutException e) {
+                return new ApiResponse(call, response.code(), decoded(response));
+            } catch (ExecutionException | TimeoutException | IOException e) {
                 pending.cancel(true);
                 forget(current);
                 Throwable cause = requireNonNullElse(e.getCause(), e);
@@ -218,6 +223,14 @@ public final class KubeApi implements AutoCloseable {
                 Thread.currentThread().interrupt();
                 throw new PortFailure(PortFailure.Kind.UNREACHABLE, "Kubernetes " + call + ": interrupted", e);
             }
+        }
+    }
+
+    private static byte[] decoded(HttpResponse<byte[]> response) throws IOException {
+        byte[] body = requireNonNullElse(response.body(), new byte[0]);
+        if (!"gzip".equals(response.header("Content-Encoding"))) return body;
+        try (InputStream in = Gzip.open(body)) {
+            return in.readAllBytes();
         }
     }
 

@@ -8,6 +8,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -71,6 +72,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     private final ListWatchCache<JsonNode> namespaces;
     private final ListWatchCache<JsonNode> attachments;
 
+    private final ListWatchCache<Duration> loadBalancerDrains;
     private PodReader reader = new PodReader();
     private int readerUses;
 
@@ -98,6 +100,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
         storageClasses = mirror("/apis/storage.k8s.io/v1/storageclasses", json -> json);
         csiNodes = mirror("/apis/storage.k8s.io/v1/csinodes", json -> json);
         namespaces = mirror("/api/v1/namespaces", json -> json);
+        loadBalancerDrains = mirror("/api/v1/services", LoadBalancerDrain::of);
         attachments = mirror("/apis/storage.k8s.io/v1/volumeattachments", json -> json.path("spec"));
     }
 
@@ -226,6 +229,13 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
         return api.find("/api/v1/namespaces/kube-system/services/kube-dns")
                 .map(service -> service.at("/spec/clusterIP").asString(""))
                 .filter(address -> !address.isEmpty() && !address.equals("None"));
+    }
+
+    @Override
+    public Duration loadBalancerDrain() {
+        return KubeApi.ifAllowed(loadBalancerDrains::read).orElse(List.of()).stream()
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
     }
 
     @Override

@@ -12,11 +12,14 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.Clusters;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.PortFailure;
+import sh.tenon.core.port.Store;
+import sh.tenon.core.state.SavedLookups;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.catalog.StoredCatalog;
 import sh.tenon.infra.dynamo.DynamoCatalogStorage;
@@ -24,7 +27,6 @@ import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.infra.dynamo.InstanceIndex;
 import sh.tenon.infra.dynamo.SavedRegistrations;
 import sh.tenon.infra.ec2.Ec2CloudProvider;
-import sh.tenon.infra.ec2.EksCluster;
 import sh.tenon.infra.kubernetes.EksToken;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.infra.kubernetes.KubernetesCluster;
@@ -33,11 +35,14 @@ import software.amazon.awssdk.regions.Region;
 /** The clusters of a deployed stack. Their adapters hold warm caches, so the most recently used are kept. */
 public final class StackClusters implements Clusters, AutoCloseable {
     private static final Duration ROUTERS_REGISTRATION_LIFE = Duration.ofSeconds(5);
+    /** The copy is written when the registration changes. This is for a table that has been restored. */
+    private static final Duration SAVED_CHECKED_EVERY = Duration.ofMinutes(10);
+
     private static final int MAX_CLUSTERS = 32;
     /** Heap for each cached Kubernetes object: several times its size, which leaves most of the heap to the pass. */
     private static final long BYTES_PER_OBJECT = 12_000;
 
-    private record Warm(KubernetesCluster cluster, Connection connection, Instant registeredAt) {}
+    private record Warm(KubernetesCluster cluster, Connection connection, Instant registeredAt, Instant savedAt) {}
 
     private final AwsClients aws;
     private final StackResources stack;
@@ -129,23 +134,31 @@ public final class StackClusters implements Clusters, AutoCloseable {
             problems = List.of("the cluster's settings could not be read, so the last that could are in use: "
                     + failure.getMessage());
         }
-        if (forPasses && problems.isEmpty()) found.ifPresentOrElse(saved::save, () -> saved.delete(name));
+        boolean same = held != null
+                && found.equals(Optional.of(held.connection().registration()))
+                && clock.instant().isBefore(held.savedAt().plus(SAVED_CHECKED_EVERY));
+        if (forPasses && problems.isEmpty() && !same) found.ifPresentOrElse(saved::save, () -> saved.delete(name));
         if (found.isEmpty()) {
             if (held != null) held.cluster().close();
             warm.remove(name);
             return Optional.empty();
         }
-        KubernetesCluster cluster = held == null ? kubernetes(name) : held.cluster();
-        CloudProvider cloud = held == null
-                ? new Ec2CloudProvider(aws, catalog, stack.name(), name, clock)
-                : held.connection().cloud();
-        var connection = new Connection(
-                found.get(),
-                cluster,
-                cloud,
-                new DynamoStore(aws, stack.table(), name, stack.auditRetention()),
-                problems);
-        warm.put(name, new Warm(cluster, connection, clock.instant()));
+        var store = new DynamoStore(aws, stack.table(), name, stack.auditRetention());
+        KubernetesCluster cluster;
+        CloudProvider cloud;
+        if (held == null) {
+            var provider = new Ec2CloudProvider(aws, catalog, stack.name(), name, clock);
+            cluster = kubernetes(name, provider, store);
+            cloud = provider;
+        } else {
+            cluster = held.cluster();
+            cloud = held.connection().cloud();
+        }
+        var connection = new Connection(found.get(), cluster, cloud, store, problems);
+        warm.put(
+                name,
+                new Warm(
+                        cluster, connection, clock.instant(), same && held != null ? held.savedAt() : clock.instant()));
         return Optional.of(connection);
     }
 
@@ -186,10 +199,26 @@ public final class StackClusters implements Clusters, AutoCloseable {
         return registration.stack().equals(stack.name());
     }
 
-    private KubernetesCluster kubernetes(String name) {
+    /** The router runs no pass, so it fetches the saved address of the API server itself. */
+    private KubernetesCluster kubernetes(String name, Ec2CloudProvider cloud, Store store) {
         var token = new EksToken(
                 name, Region.of(aws.region()), () -> aws.credentials().resolveCredentials(), clock);
         return new KubernetesCluster(
-                KubeApi.eks(() -> EksCluster.require(aws, name).endpoint(), token), clock);
+                KubeApi.eks(
+                        () -> {
+                            if (!forPasses)
+                                cloud.lookups()
+                                        .restore(new StoredState(
+                                                        store
+                                                                .item(SavedLookups.NONE.key())
+                                                                .map(Store.Stored::item)
+                                                                .stream()
+                                                                .toList())
+                                                .lookups()
+                                                .answers());
+                            return cloud.endpoint();
+                        },
+                        token),
+                clock);
     }
 }

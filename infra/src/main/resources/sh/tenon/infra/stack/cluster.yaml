@@ -30,7 +30,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '[\w+=,.@-]{0,56}'
-    Description: What classes give as their role. Empty for a generated name.
+    Description: What classes give as their role. Empty for a generated name. A change cuts off running nodes.
   NodeManagedPolicyArns:
     Type: CommaDelimitedList
     Default: ""
@@ -53,8 +53,22 @@ Parameters:
     Default: ""
     AllowedPattern: "(arn:[a-z-]+:sns:.+)?"
     Description: An SNS topic for this cluster's alarms. Empty for none.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::.+)?"
+    Description: A managed policy to set as the permissions boundary of the node roles. Empty for none.
+  RegionalRolePath:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: >-
+      Set it to true for a new stack, so that a Tenon stack of the same name in another region cannot pass the node roles.
+      A change replaces the roles, which cuts off running nodes.
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasRegionalPath: !Equals [!Ref RegionalRolePath, "true"]
   HasRoleName: !Not [!Equals [!Ref NodeRoleName, ""]]
   HasManagedPolicies: !Not [!Equals [!Join ["", !Ref NodeManagedPolicyArns], ""]]
   HasInlinePolicy: !Not [!Equals [!Ref NodeInlinePolicy, ""]]
@@ -72,12 +86,13 @@ Resources:
       Type: String
       Value: !Sub '{"stack":"${TenonStack}","mode":"${Mode}","steering":${Steering},"maxHourlyCost":"${MaxHourlyCost}"}'
 
-  # The stack's reconciler may pass the roles under this path.
+  # The stack's reconciler may pass the roles under either path.
   NodeRole:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !If [HasRoleName, !Ref NodeRoleName, !Ref AWS::NoValue]
-      Path: !Sub /tenon/${TenonStack}/
+      Path: !If [HasRegionalPath, !Sub "/tenon-${AWS::Region}/${TenonStack}/", !Sub "/tenon/${TenonStack}/"]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -112,7 +127,8 @@ Resources:
     Condition: HasWindows
     Properties:
       RoleName: !If [HasRoleName, !Sub "${NodeRoleName}-windows", !Ref AWS::NoValue]
-      Path: !Sub /tenon/${TenonStack}/
+      Path: !If [HasRegionalPath, !Sub "/tenon-${AWS::Region}/${TenonStack}/", !Sub "/tenon/${TenonStack}/"]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

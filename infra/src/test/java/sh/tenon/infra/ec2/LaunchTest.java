@@ -283,11 +283,23 @@ class LaunchTest {
     }
 
     @Test
+    void aDryRunMeetsAPolicyOnRunInstances() {
+        aws.on("CreateFleet", Answer.ec2Error(412, "DryRunOperation", "would have succeeded"));
+        aws.on("RunInstances", Answer.ec2Error(403, "UnauthorizedOperation", "explicit deny"));
+        assertThat(cloud.dryRun(account.resolve(CLASS)).instanceRefusal().orElseThrow())
+                .contains("ec2:RunInstances", "explicit deny");
+        assertThat(aws.calls("RunInstances").get(0).parameters())
+                .containsEntry("DryRun", "true")
+                .containsEntry("MetadataOptions.HttpTokens", "required");
+    }
+
+    @Test
     void aDryRunTellsPermissionFromDenial() {
         aws.on("CreateFleet", Answer.ec2Error(412, "DryRunOperation", "would have succeeded"));
-        assertThat(cloud.launchRefusal(account.resolve(CLASS))).isEmpty();
+        assertThat(cloud.dryRun(account.resolve(CLASS)).fleetRefusal()).isEmpty();
         aws.on("CreateFleet", Answer.ec2Error(403, "UnauthorizedOperation", "no"));
-        assertThat(cloud.launchRefusal(account.resolve(CLASS)).orElseThrow()).contains("UnauthorizedOperation");
+        assertThat(cloud.dryRun(account.resolve(CLASS)).fleetRefusal().orElseThrow())
+                .contains("UnauthorizedOperation");
         assertThat(aws.calls("CreateFleet")).allMatch(call -> "true".equals(call.get("DryRun")));
     }
 

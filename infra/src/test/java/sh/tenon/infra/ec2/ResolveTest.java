@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static sh.tenon.infra.ec2.ScriptedAccount.CLASS;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -13,13 +14,16 @@ import org.junit.jupiter.params.provider.CsvSource;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.nodeclass.BlockDevice;
 import sh.tenon.core.nodeclass.BlockDeviceBuilder;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.nodeclass.PodNetwork;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.nodeclass.SelectorTerm;
 import sh.tenon.core.nodeclass.SelectorTermBuilder;
+import sh.tenon.core.port.LookupCache;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.aws.ScriptedAws;
@@ -46,15 +50,93 @@ class ResolveTest {
     }
 
     @Test
-    void aWarmLookUpMakesNoCallAndALaterOneKeepsTheSameTypes() {
-        List<NodeType> types = account.resolve(CLASS).types();
+    void aColdFunctionResolvesFromSavedAnswersWithNoCall() {
+        ResolvedClass first = account.resolve(CLASS);
         int calls = aws.calls().size();
-        account.now = account.now.plusSeconds(15);
-        account.resolve(CLASS);
+        Ec2CloudProvider cold = account.coldCloud();
+        cold.lookups().restore(account.cloud.lookups().answers());
+        account.now = account.now.plusSeconds(86_400);
+
+        assertThat(cold.resolve(CLASS, null, true))
+                .usingRecursiveComparison()
+                .ignoringFields("conditions")
+                .isEqualTo(first);
+        assertThat(cold.endpoint()).isEqualTo(account.cloud.endpoint());
         assertThat(aws.calls()).hasSize(calls);
-        account.now = account.now.plusSeconds(45);
-        assertThat(account.resolve(CLASS).types()).isSameAs(types);
+    }
+
+    @Test
+    void aRefreshKeepsTheSameTypesAndSurvivesAnOutage() {
+        List<NodeType> types = account.resolve(CLASS).types();
+        assertThat(refresh()).isEmpty();
         assertThat(aws.calls("DescribeSubnets")).hasSize(2);
+        List.of("DescribeCluster", "GetParameters", "GetInstanceProfile")
+                .forEach(action -> aws.on(action, Answer.TIMEOUT));
+
+        assertThat(refresh())
+                .map(why -> why.split(": ", -1)[0])
+                .containsExactly("eks:DescribeCluster", "iam:GetInstanceProfile", "ssm:GetParameters");
+        assertThat(account.resolve(CLASS).types()).isSameAs(types);
+    }
+
+    @Test
+    void aRefreshFindsThatARoleMayNoLongerJoin() {
+        account.resolve(CLASS);
+        account.accessEntry(null);
+        refresh();
+        fault(CLASS, "AccessEntryMissing");
+    }
+
+    @Test
+    void anAnswerInAnotherReleasesShapeIsLookedUpAgain() {
+        account.resolve(CLASS);
+        var saved = new HashMap<>(account.cloud.lookups().answers());
+        saved.replaceAll((key, answer) -> "{\"other\": 1}");
+        account.cloud.lookups().restore(saved);
+        assertThat(account.resolve(CLASS).types()).hasSize(4);
+    }
+
+    @Test
+    void aGivenProfileIsUsedWhereIamCannotBeReached() {
+        aws.on("GetInstanceProfile", Answer.TIMEOUT);
+        ResolvedClass resolved = account.resolve(CLASS.withRole(null).withInstanceProfile("nodes"));
+        assertThat(resolved.fault()).isEmpty();
+        assertThat(resolved.instanceProfile()).isEqualTo("nodes");
+    }
+
+    @Test
+    void subnetsThatTheCniDiscoversAddTheirAddressesToTheZone() {
+        String forPods = ScriptedAccount.subnet("a", 4000)
+                .replace("subnet-a", "subnet-pods")
+                .replace("discovery", "kubernetes.io/role/cni");
+        aws.on(
+                "DescribeSubnets",
+                Answer.ec2("<subnetSet>" + ScriptedAccount.subnet("a", 10) + forPods + "</subnetSet>"));
+        PodNetwork cni = PodNetwork.of(PodNetwork.Kind.VPC_CNI);
+
+        assertThat(account.resolve(CLASS.withPodNetwork(cni.withSubnetDiscovery(true)))
+                        .subnets())
+                .extracting(ResolvedClass.Subnet::freeAddresses)
+                .containsExactly(4010);
+        assertThat(account.resolve(CLASS.withPodNetwork(cni)).subnets())
+                .extracting(ResolvedClass.Subnet::freeAddresses)
+                .containsExactly(10);
+    }
+
+    @Test
+    void readsTheSchedulersScoringStrategy() {
+        account.cluster(
+                "},'kubeSchedulerConfig':{'nodeResourcesFit':{'scoringStrategy':{'type':'MostAllocated','resources':[{'name':'cpu','weight':3}]}}");
+        assertThat(account.cloud.controlPlane().orElseThrow().scoring())
+                .isEqualTo(new ScoringStrategy(true, Map.of("cpu", 3)));
+    }
+
+    /** As the end of a later pass would. */
+    private List<String> refresh() {
+        LookupCache lookups = account.cloud.lookups();
+        lookups.restore(lookups.answers());
+        account.resolve(CLASS);
+        return lookups.refresh(calls -> calls.forEach(Runnable::run));
     }
 
     @Test
@@ -80,7 +162,7 @@ class ResolveTest {
         account.accessEntry(null);
         fault(CLASS, "AccessEntryMissing");
         account.accessEntry("EC2_LINUX");
-        account.now = account.now.plusSeconds(5);
+
         assertThat(account.resolve(CLASS).fault()).isEmpty();
     }
 

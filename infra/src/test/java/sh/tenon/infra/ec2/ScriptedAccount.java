@@ -78,6 +78,7 @@ final class ScriptedAccount {
                 .on("GetInstanceProfile", Answer.iamError(404, "NoSuchEntity"))
                 .on("GetRole", Answer.iam("GetRole", "<Role>" + ROLE + "</Role>"))
                 .on("DescribeInstances", Answer.ec2(""))
+                .on("RunInstances", Answer.ec2(""))
                 .on(
                         "DescribeLaunchTemplates",
                         call -> Answer.ec2(templates.values().stream()

@@ -102,6 +102,7 @@ class DefinitionReaderTest {
                         true,
                         true,
                         Set.of(),
+                        null,
                         PreferencePolicy.RESPECT,
                         List.of()));
     }

@@ -60,7 +60,7 @@ public class Simulation {
     private final PortInterceptor calls;
     private final InMemoryStore table;
     private final SimEc2 ec2;
-    private final CloudProvider cloud;
+
     final SimNodeFactory nodeFactory;
     private final PendingTimeMeter meter;
     final SimQueues queues;
@@ -90,10 +90,7 @@ public class Simulation {
                 notice -> queues.retry(notice, Duration.ZERO),
                 server -> nodeFactory.boot(server, kube),
                 server -> nodeFactory.died(server, kube));
-        cloud = new SimCloudProvider(
-                ec2,
-                clock,
-                () -> clusterExists ? Optional.of(Defaults.CLUSTER + "-" + clusterGeneration) : Optional.empty());
+
         queues.tickEveryMinuteFrom(Duration.ofMillis(random.nextInt(60_000)));
     }
 
@@ -115,7 +112,7 @@ public class Simulation {
 
     /** The ports, without the faults and delays that the autoscaler's calls go through. */
     public Connection connection() {
-        return new Connection(registration, kube.port(), cloud, table);
+        return new Connection(registration, kube.port(), newCloud(), table);
     }
 
     public Instant now() {
@@ -246,6 +243,14 @@ public class Simulation {
         return lines.toString();
     }
 
+    /** It has looked nothing up yet. */
+    private CloudProvider newCloud() {
+        return new SimCloudProvider(
+                ec2,
+                clock,
+                () -> clusterExists ? Optional.of(Defaults.CLUSTER + "-" + clusterGeneration) : Optional.empty());
+    }
+
     final SimKubernetes newCluster() {
         var cluster = new SimKubernetes(clock, random, queues::hint, eviction -> evictionWatcher.accept(eviction));
         cluster.api.watchPods(meter);
@@ -254,6 +259,7 @@ public class Simulation {
 
     private TenonAutoscaler newExecutionEnvironment() {
         Cluster cluster = calls.wrap(Cluster.class, () -> kube.port());
+        CloudProvider cloud = newCloud();
         CloudProvider account = calls.wrap(CloudProvider.class, () -> cloud);
         Store store = calls.wrap(Store.class, () -> table);
         var clusters = new Clusters() {

@@ -129,6 +129,7 @@ class ExpirationAndRebalanceTest {
         fleet.rest();
         Set<String> old = fleet.names();
         fleet.simulation.ec2().releaseImage();
+        fleet.simulation.awaitLookups();
         fleet.rest();
         assertThat(fleet.names()).hasSize(3).doesNotContainAnyElementsOf(old);
         assertThat(fleet.simulation.ec2().launched()).hasSize(7);

@@ -30,6 +30,7 @@ import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.cluster.TopologySpreadConstraint;
 import sh.tenon.core.cluster.Weighted;
+import sh.tenon.core.nodeclass.PodAddresses;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.NodeTemplate;
 import sh.tenon.core.pool.PriceAdjustments;
@@ -111,6 +112,7 @@ public final class RandomProblems {
         Resources capacity =
                 Resources.of(1000L * cores, gib * Resources.GIB, any(4, 8, 30)).with(WIDGET, widgets);
         return NodeTypeBuilder.builder()
+                .addresses(PodAddresses.ELSEWHERE)
                 .name(name)
                 .labels(Map.of(
                         Keys.INSTANCE_TYPE,

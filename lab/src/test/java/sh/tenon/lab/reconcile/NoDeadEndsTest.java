@@ -225,6 +225,7 @@ class NoDeadEndsTest {
         });
         simulation.run(ofMinutes(3));
         simulation.ec2().releaseBrokenImage();
+        simulation.awaitLookups();
         simulation.kube().apply(Workload.deployment("web", 3, 20_000, 512));
         simulation.runUntil("the pool probes", ofHours(1), () -> probing(simulation));
         simulation.ec2().releaseImage();

@@ -133,6 +133,18 @@ class ProvisioningTest {
     @ValueSource(strings = {Keys.CORDON_TAINT, "node.kubernetes.io/not-ready"})
     void buysNothingWhileTheNodeControllersTaintLagsBehindAnOpenNode(String key) {
         var lagging = new Taint(key, "", Taint.Effect.NO_SCHEDULE);
+        simulation
+                .calls()
+                .once(
+                        call -> call.is("Cluster.update")
+                                && ((Node) call.args().get(1)).labels().containsKey(Keys.INITIALIZED),
+                        (call, next) -> {
+                            Object written = next.proceed(call);
+                            simulation
+                                    .kube()
+                                    .editNode(((Node) call.args().get(1)).name(), open -> open.plusTaint(lagging));
+                            return written;
+                        });
         simulation.kube().apply(Workload.deployment("web", 1, 500, 512));
         simulation.runUntil(
                 "the node opens",
@@ -141,7 +153,6 @@ class ProvisioningTest {
                         .anyMatch(node -> node.labels().containsKey(Keys.INITIALIZED)));
         String node = simulation.kube().nodes().get(0).name();
 
-        simulation.kube().editNode(node, open -> open.plusTaint(lagging));
         simulation.run(ofSeconds(10));
         assertThat(simulation.kube().pending()).hasSize(1);
         simulation.kube().editNode(node, open -> open.minusTaint(lagging));

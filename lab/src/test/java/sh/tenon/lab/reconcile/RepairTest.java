@@ -124,6 +124,7 @@ class RepairTest {
                         pool -> pool.withDisruption(
                                 pool.disruption().withBudgets(List.of(DisruptionBudget.percent(0)))));
         simulation.ec2().releaseBrokenImage();
+        simulation.awaitLookups();
         simulation.kube().scale("web", 6);
         simulation.runUntil(
                 "a launch", ofMinutes(1), () -> simulation.ec2().launched().size() == 6);

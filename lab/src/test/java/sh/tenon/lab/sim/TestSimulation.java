@@ -7,6 +7,7 @@ import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.SavedLookups;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.lab.sim.aws.AccountControls;
 import sh.tenon.lab.sim.engine.Defaults;
@@ -65,6 +66,15 @@ public final class TestSimulation extends Simulation {
     /** Asks for a pass, as an operator's command does. */
     public void wake() {
         queues.pass(Defaults.CLUSTER, Duration.ZERO);
+    }
+
+    /** Runs until an idle Tenon has refreshed its look-ups, and so knows of a change in the account. */
+    public void awaitLookups() {
+        List<SavedLookups> before = table().items(SavedLookups.class);
+        runUntil(
+                "a refresh",
+                Duration.ofMinutes(7),
+                () -> !table().items(SavedLookups.class).equals(before));
     }
 
     /** Whether the API server reaches Tenon's webhook. Without it there is only the tick. */

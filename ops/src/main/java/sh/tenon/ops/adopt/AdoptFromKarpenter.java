@@ -128,7 +128,8 @@ public final class AdoptFromKarpenter {
             progress.accept("No Deployment of Karpenter's was found, so none of its settings is carried over");
             return;
         }
-        KarpenterResources all = session.cluster().definitions();
+        KarpenterResources all =
+                session.cluster().definitions().onNetworkOf(session.cluster().daemonSets());
         NodePool spec = all.pool(pool).orElseThrow();
         SettingsTransfer transfer = SettingsTransfer.of(
                 settings,

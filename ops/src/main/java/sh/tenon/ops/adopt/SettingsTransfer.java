@@ -16,7 +16,7 @@ import sh.tenon.infra.manifest.karpenter.Annotations;
 /**
  * What becomes of Karpenter's settings when Tenon takes a pool over.
  *
- * @param annotations those of the pool that have the same effect. A setting that is Tenon's default needs none
+ * @param annotations those of the pool that have the same effect
  * @param changes what would work otherwise, each in a sentence
  */
 record SettingsTransfer(Map<String, String> annotations, List<String> changes) {
@@ -60,14 +60,12 @@ record SettingsTransfer(Map<String, String> annotations, List<String> changes) {
         };
         String reservedEnis = settings.get("RESERVED_ENIS", "0");
         when.accept(
-                !reservedEnis.equals("0")
+                !reservedEnis.matches("0|" + nodeClass.podNetwork().reservedInterfaces())
                         && nodeClass.kubelet().maxPods() == null
                         && !nodeClass.kubelet().expressions().containsKey(KubeletExpression.MAX_PODS),
                 "RESERVED_ENIS is %s, and new nodes would take more pods than they have addresses for; give class %s kubelet.maxPods: \"(default_enis - %1$s) * (ips_per_eni - 1) + 2\""
                         .formatted(reservedEnis, nodeClass.name()));
-        when.accept(
-                settings.get("ENABLE_ZONAL_SHIFT", "false").equals("true"),
-                "ENABLE_ZONAL_SHIFT is on, and Tenon would go on buying in a shifted zone");
+
         when.accept(
                 settings.get("MIN_VALUES_POLICY", "Strict").equals("BestEffort")
                         && pool.requirements().stream().anyMatch(requirement -> requirement.minValues() > 1),

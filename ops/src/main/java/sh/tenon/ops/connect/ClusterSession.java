@@ -53,6 +53,7 @@ public final class ClusterSession implements AutoCloseable {
     private final InstantSource clock;
     private final KubernetesCluster cluster;
     private final Store store;
+    private final StoredCatalog catalog;
     private final Ec2CloudProvider cloud;
 
     public ClusterSession(
@@ -65,8 +66,12 @@ public final class ClusterSession implements AutoCloseable {
         kubernetes = new TypedClient(signIn);
         cluster = new KubernetesCluster(KubeApi.signingIn(signIn), clock);
         store = new DynamoStore(aws, table(), name, stack.resources().auditRetention());
-        cloud = new Ec2CloudProvider(
-                aws, new StoredCatalog(aws, new DynamoCatalogStorage(aws, table()), clock), stack.name(), name, clock);
+        catalog = new StoredCatalog(aws, new DynamoCatalogStorage(aws, table()), clock);
+        cloud = new Ec2CloudProvider(aws, catalog, stack.name(), name, clock);
+    }
+
+    public StoredCatalog catalog() {
+        return catalog;
     }
 
     public AwsClients aws() {

@@ -67,7 +67,7 @@ final class ClusterStack {
             held = Optional.empty();
         }
         var values = new TreeMap<String, String>(
-                held.map(CloudFormationStacks::parameters).orElse(Map.of()));
+                held.map(CloudFormationStacks::parameters).orElse(Map.of("RegionalRolePath", "true")));
         defaults.forEach(
                 (key, value) -> values.merge(key, value, (kept, fallback) -> kept.isEmpty() ? fallback : kept));
         values.putAll(given);

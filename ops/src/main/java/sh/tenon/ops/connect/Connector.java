@@ -71,6 +71,9 @@ public final class Connector {
                                     ? ", or leave observe mode with `tenon resume --active`"
                                     : ""));
         }
+        clusterStack
+                .find()
+                .ifPresent(held -> new NodeRoles(session).requireNoneInUseReplaced(held, request.parameters()));
         boolean successor = registered.isPresent() && isSuccessor();
         Map<String, String> parameters = parameters(request, registered.isPresent(), successor);
         String mode = parameters.get(MODE);

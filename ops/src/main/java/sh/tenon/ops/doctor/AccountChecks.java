@@ -8,6 +8,7 @@ import sh.tenon.core.TextFormat;
 import sh.tenon.core.explain.ControllerHealth;
 import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.EksIamLookups;
+import sh.tenon.infra.aws.SignedCall;
 import sh.tenon.ops.connect.AccessEntries;
 import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.OperationRefusedException;
@@ -19,6 +20,8 @@ import software.amazon.awssdk.services.sqs.model.QueueAttributeName;
  * registration and its access entries.
  */
 record AccountChecks(ClusterSession session) {
+    private static final int AMPLE_CONCURRENCY = 50;
+
     List<DoctorFinding> stack() {
         String status = session.stack().status();
         if (status.equals("CREATE_COMPLETE") || status.equals("UPDATE_COMPLETE")) return List.of();
@@ -79,6 +82,26 @@ record AccountChecks(ClusterSession session) {
         return findings;
     }
 
+    List<DoctorFinding> concurrency() {
+        int limit = new SignedCall(session.aws(), "lambda", session.aws().region(), /* patient= */ true)
+                .get("GetAccountSettings", "/2016-08-19/account-settings")
+                .at("/AccountLimit/ConcurrentExecutions")
+                .asInt(0);
+        return limit >= AMPLE_CONCURRENCY
+                ? List.of()
+                : List.of(DoctorFinding.warning(
+                        "the account may run only %d Lambda invocations at once, so other functions could hold up Tenon's"
+                                .formatted(limit),
+                        "Ask for more concurrent executions in Service Quotas."));
+    }
+
+    List<DoctorFinding> catalog() {
+        return session.catalog().shortcomings().stream()
+                .map(note -> DoctorFinding.warning(
+                        note, "It is refreshed every hour. If this lasts, read the catalog function's log."))
+                .toList();
+    }
+
     List<DoctorFinding> cluster() {
         var cluster = EksIamLookups.cluster(session.aws(), session.name());
         if (cluster.isEmpty()) {
@@ -98,15 +121,29 @@ record AccountChecks(ClusterSession session) {
                     "Run `tenon disconnect %s --purge`.".formatted(session.name())));
         }
         VpcConfigResponse network = cluster.get().resourcesVpcConfig();
+        boolean limited = network != null
+                && !network.publicAccessCidrs().isEmpty()
+                && !network.publicAccessCidrs().contains("0.0.0.0/0");
         if (network != null
                 && !session.stack().inVpc()
-                && (Boolean.FALSE.equals(network.endpointPublicAccess())
-                        || (!network.publicAccessCidrs().isEmpty()
-                                && !network.publicAccessCidrs().contains("0.0.0.0/0")))) {
+                && (Boolean.FALSE.equals(network.endpointPublicAccess()) || limited)) {
             findings.add(DoctorFinding.failure(
                     "the cluster's endpoint is private or limited to some addresses, and the functions are in no VPC",
                     "Deploy the stack with SubnetIds and SecurityGroupIds."));
         }
+        if (network != null
+                && session.stack().inVpc()
+                && limited
+                && Boolean.FALSE.equals(network.endpointPrivateAccess()))
+            findings.add(DoctorFinding.warning(
+                    "the cluster's endpoint is only public, and limited to some addresses",
+                    "List the address of the functions' NAT gateway in publicAccessCidrs, or enable private access."));
+        if (network != null
+                && network.controlPlaneEgressModeAsString() != null
+                && !network.controlPlaneEgressModeAsString().equals("AWS_MANAGED"))
+            findings.add(DoctorFinding.warning(
+                    "the control plane's egress goes through your VPC, so the webhook needs a route to the internet from the cluster's subnets",
+                    "Add one, or connect with --no-webhook."));
         return findings;
     }
 

@@ -50,6 +50,8 @@ public final class Doctor {
         check("registration", "cluster " + session.name() + " is connected", account::registration);
         check("passes", "the reconciler is running", account::passes);
         check("dead-letters", "both dead-letter queues are empty", account::deadLetters);
+        check("concurrency", "the account's Lambda concurrency is enough", account::concurrency);
+        check("catalog", "instance types and prices are fresh", account::catalog);
         if (!check("cluster", "the cluster exists, and its endpoint admits the functions", account::cluster)) return;
         check("access-entries", "both functions have theirs", account::accessEntries);
 

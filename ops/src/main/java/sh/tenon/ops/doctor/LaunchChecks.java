@@ -21,6 +21,7 @@ import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.infra.aws.EksIamLookups;
+import sh.tenon.infra.ec2.Ec2CloudProvider;
 import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.NodeRoles;
 
@@ -31,6 +32,8 @@ final class LaunchChecks {
 
     private static final String CORRECT_IT = "Correct it; `tenon validate -f FILE` checks it offline.";
 
+    private static final String FIND_THE_POLICY =
+            "If your own credentials may launch instances, look for a service control policy, and decode the message with `aws sts decode-authorization-message`.";
     private static final Pattern MINOR = Pattern.compile("v?1\\.(\\d{1,3}).*");
 
     private final ClusterSession session;
@@ -99,9 +102,10 @@ final class LaunchChecks {
                         spot));
         if (!needed
                 || EksIamLookups.role(session.aws(), "AWSServiceRoleForEC2Spot").isPresent()) return List.of();
-        return List.of(DoctorFinding.failure(
-                "the account lacks the service-linked role AWSServiceRoleForEC2Spot",
-                "Run `aws iam create-service-linked-role --aws-service-name spot.amazonaws.com`."));
+        return List.of(
+                DoctorFinding.warning(
+                        "the account lacks the service-linked role AWSServiceRoleForEC2Spot, which the first spot launch will try to make",
+                        "If a policy forbids that, run `aws iam create-service-linked-role --aws-service-name spot.amazonaws.com`."));
     }
 
     List<DoctorFinding> permission() {
@@ -119,13 +123,14 @@ final class LaunchChecks {
                     .ifPresent(fault -> findings.add(DoctorFinding.failure(
                             "class %s: %s".formatted(name, fault),
                             "Run that command, or give the class the role that connect made.")));
-            session.cloud()
-                    .launchRefusal(nodeClass)
-                    .ifPresent(
-                            refusal -> findings.add(
-                                    DoctorFinding.failure(
-                                            "EC2 refuses a dry run for class %s: %s".formatted(name, refusal),
-                                            "If your own credentials may launch instances, look for a service control policy, and decode the message with `aws sts decode-authorization-message`.")));
+            Ec2CloudProvider.DryRun dryRun = session.cloud().dryRun(nodeClass);
+            String refuses = "EC2 refuses a dry run for class " + name + ": ";
+            dryRun.fleetRefusal()
+                    .map(why -> DoctorFinding.failure(refuses + why, FIND_THE_POLICY))
+                    // A dry run knows less than a launch, so a policy may deny the one and allow the other.
+                    .or(() ->
+                            dryRun.instanceRefusal().map(why -> DoctorFinding.warning(refuses + why, FIND_THE_POLICY)))
+                    .ifPresent(findings::add);
         }
         // What the reconciler's own credentials have met.
         session.state().all(PoolHealth.class).stream()

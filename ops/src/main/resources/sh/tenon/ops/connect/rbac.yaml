@@ -7,7 +7,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [nodes/status, pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
-  - {apiGroups: [""], resources: [namespaces, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces, persistentvolumeclaims, persistentvolumes, services], verbs: [list, watch]}
   - {apiGroups: [""], resources: [limitranges, resourcequotas], verbs: [list]}
   - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}

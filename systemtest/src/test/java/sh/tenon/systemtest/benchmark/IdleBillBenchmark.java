@@ -18,6 +18,7 @@ import sh.tenon.lab.local.support.Await;
 import sh.tenon.systemtest.lab.AwsRequest;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
+import sh.tenon.systemtest.lab.TestAws;
 import sh.tenon.systemtest.lab.TestLab;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -44,11 +45,14 @@ class IdleBillBenchmark {
     @Test
     void aMonthOfIdling(TestLab lab) throws InterruptedException {
         int minutes = Integer.getInteger("tenon.idle.minutes", 60);
+        lab.aws().delay(TestAws.USUAL_LATENCY);
         lab.cluster()
                 .apply(Samples.nodeClass("default")
                         + Samples.pool("default", "")
                         + Samples.deployment("web", 1, "1", "1Gi"));
         lab.cluster().awaitRunning("default", 1);
+        // Look-ups are refreshed more often for five minutes after a launch.
+        TimeUnit.MINUTES.sleep(5);
         Await.until("the launch's wake-ups to end", () -> !lab.functions().busy(Duration.ofMinutes(1)));
         lab.schedules(false);
         int firstRequest = lab.aws().requests().size();
@@ -131,7 +135,7 @@ class IdleBillBenchmark {
         line("Metrics", metrics, metrics * 0.30);
         line("Alarms", (double) alarms, (double) alarms * 0.10);
         System.out.printf("Total: %.2f USD a month%n", total);
-        assertThat(total).isLessThanOrEqualTo(5);
+        assertThat(total).isLessThan(3.5);
     }
 
     /** By the request's size, which is more than the item's. The catalog's hourly write is added apart. */

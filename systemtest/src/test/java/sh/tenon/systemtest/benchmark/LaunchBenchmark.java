@@ -9,8 +9,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.lab.local.aws.LabInstance;
 import sh.tenon.lab.local.lambda.LabFunction;
+import sh.tenon.lab.local.support.Await;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
+import sh.tenon.systemtest.lab.TestAws;
 import sh.tenon.systemtest.lab.TestLab;
 
 @ExtendWith(SharedLab.class)
@@ -42,6 +44,27 @@ class LaunchBenchmark {
         timings.print("First failed scheduling to CreateFleet");
         assertThat(lab.aws().allInstances()).hasSize(WARM_UP + ROUNDS);
         assertThat(timings.median()).isLessThanOrEqualTo(Duration.ofMillis(1500));
+    }
+
+    /** Every call to AWS takes 50 ms more, and nothing but the tick has run for a minute. */
+    @Test
+    void afterAnIdleMinuteAPodReachesCreateFleetWithinASecond(TestLab lab) {
+        lab.functions().snapStart(LabFunction.WEBHOOK, 1);
+        lab.functions().snapStart(LabFunction.RECONCILER, 1);
+        lab.aws().delay(TestAws.USUAL_LATENCY);
+        lab.cluster()
+                .apply(Samples.nodeClass("default") + Samples.pool("default", "disruption: {consolidateAfter: Never}"));
+        var timings = new Timings();
+        for (int round = 0; round < WARM_UP + Math.min(ROUNDS, 5); round++) {
+            if (round >= WARM_UP) Await.sleep(Duration.ofSeconds(70));
+            lab.awaitQuiet();
+            lab.cluster().apply(Samples.deployment("idle" + round, 1, "1500m", "1Gi"));
+            lab.cluster().awaitRunning("default", round + 1);
+            Instant failed = EventTimes.firstFailedScheduling(lab, "idle" + round);
+            if (round >= WARM_UP) timings.add(failed, EventTimes.firstFleet(lab, "default", failed));
+        }
+        timings.print("After an idle minute, first failed scheduling to CreateFleet");
+        assertThat(timings.median()).isLessThanOrEqualTo(Duration.ofSeconds(1));
     }
 
     @Test

@@ -12,8 +12,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.core.Keys;
 import sh.tenon.lab.local.aws.LabInstance;
-import sh.tenon.lab.local.lambda.LabFunction;
 import sh.tenon.lab.local.support.Await;
+import sh.tenon.systemtest.command.OperatorCommands;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
 import sh.tenon.systemtest.lab.TestCluster;
@@ -43,8 +43,7 @@ public class DisruptionIT {
         assertThat(old).hasSize(2);
 
         cluster.version("1.33");
-        lab.functions().coldStart(LabFunction.RECONCILER);
-        lab.tick();
+        OperatorCommands.bringDutiesForward(lab);
         Await.until("both nodes to be replaced", TIMEOUT, () -> {
             assertThat(closedNodes(cluster)).isLessThanOrEqualTo(1);
             assertThat(cluster.pods("default"))

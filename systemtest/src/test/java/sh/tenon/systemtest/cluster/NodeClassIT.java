@@ -18,6 +18,7 @@ import sh.tenon.core.state.PassStatus;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.lab.local.aws.LabInstance;
 import sh.tenon.lab.local.lambda.LabFunction;
+import sh.tenon.systemtest.command.OperatorCommands;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
 import sh.tenon.systemtest.lab.TestLab;
@@ -39,6 +40,8 @@ class NodeClassIT {
     @Test
     void aNodeOfEveryLinuxFamilyJoinsFromItsUserData(TestLab lab) {
         lab.cluster().version("1.32");
+        lab.awaitQuiet();
+        OperatorCommands.forgetLookups(lab);
         // A warm reconciler would launch for the version that it remembers, and then rightly replace those nodes.
         lab.functions().coldStart(LabFunction.RECONCILER);
         String snapshot = lab.aws().snapshot(70, KEY);

@@ -113,6 +113,28 @@ class ConnectIT {
     }
 
     @Test
+    void refusesToReplaceARoleThatNodesUse(TestLab lab) {
+        OperatorCommands.startWeb(lab, OperatorCommands.STILL_POOL);
+
+        assertThat(tenon("connect", "--node-role-name", "renamed").exits(1).err())
+                .contains("lab-node", "1 node", "Nothing was changed");
+        assertThat(lab.aws().requests("UpdateStack")).isEmpty();
+        tenon(
+                        "connect",
+                        "--node-role-name",
+                        "lab-node",
+                        "--no-windows",
+                        "--permissions-boundary",
+                        "arn:aws:iam::123456789012:policy/bound")
+                .exits(0);
+        assertThat(lab.aws()
+                        .resources("tenon-cluster-lab")
+                        .at("/NodeRole/Properties/PermissionsBoundary")
+                        .asString())
+                .endsWith("policy/bound");
+    }
+
+    @Test
     void purgesWhatADeletedClusterLeftAndNothingOfItsSuccessors(TestLab lab) {
         TestCluster cluster = lab.cluster();
         OperatorCommands.startWeb(lab, OperatorCommands.STILL_POOL);
@@ -210,6 +232,8 @@ class ConnectIT {
     private static void unseen(TestLab lab, Runnable change) {
         lab.functions().pause(LabFunction.RECONCILER);
         change.run();
+        // On EKS the saved endpoint would stop answering, but here one API server stands for both clusters.
+        OperatorCommands.forgetLookups(lab);
         lab.functions().coldStart(LabFunction.RECONCILER);
     }
 

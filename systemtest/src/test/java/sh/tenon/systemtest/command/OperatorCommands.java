@@ -8,6 +8,7 @@ import java.util.stream.Stream;
 import sh.tenon.cli.Run;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.PassStatus;
+import sh.tenon.core.state.SavedLookups;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.lab.local.support.Await;
@@ -49,7 +50,17 @@ public final class OperatorCommands {
     }
 
     /** Makes the next pass do what it does only now and then, by taking away the record of when it last did. */
-    static void bringDutiesForward(TestLab lab) {
+    public static void bringDutiesForward(TestLab lab) {
+        forget(lab, PassStatus.NEVER.key());
+        lab.tick();
+    }
+
+    /** Makes the next pass see a change in EKS or EC2 at once. */
+    public static void forgetLookups(TestLab lab) {
+        forget(lab, SavedLookups.NONE.key());
+    }
+
+    private static void forget(TestLab lab, String key) {
         Store store = new DynamoStore(
                 lab.aws().clients(),
                 lab.outputs().get("TableName"),
@@ -57,14 +68,13 @@ public final class OperatorCommands {
                 Duration.ofDays(1));
         Await.until(
                 "a moment between passes",
-                () -> store.item(PassStatus.NEVER.key())
+                () -> store.item(key)
                         .map(held -> store.commit(
                                         List.of(new Store.Write(held.item().key(), null, held.version())),
                                         List.of(),
                                         null)
                                 == Store.Result.COMMITTED)
                         .orElse(true));
-        lab.tick();
     }
 
     /** One pod on one node that has finished starting. */

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
+import sh.tenon.cli.Archive;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.events.Message;
 import sh.tenon.events.Messages;
@@ -31,6 +33,7 @@ import sh.tenon.lab.local.support.Await;
 import sh.tenon.ops.connect.CloudFormationStacks;
 import sh.tenon.ops.connect.TenonStack;
 import sh.tenon.systemtest.lab.Payloads;
+import sh.tenon.systemtest.lab.SharedLab;
 import sh.tenon.systemtest.lab.Shell;
 import sh.tenon.systemtest.lab.TestTools;
 import sh.tenon.systemtest.lab.Upstream;
@@ -55,7 +58,7 @@ class SamDeployIT {
     private static Map<String, String> environment;
     private static AwsClients aws;
     private static Sam sam;
-    private static Path build;
+    private static Path template;
     private static TenonStack stack;
 
     @BeforeAll
@@ -69,11 +72,13 @@ class SamDeployIT {
                 "AWS_SECRET_ACCESS_KEY", "testing",
                 "AWS_EC2_METADATA_DISABLED", "true");
         aws = AwsClients.at(endpoint, "us-east-1", () -> AwsBasicCredentials.create("testing", "testing"));
-        sam = new Sam(folder, environment);
-        build = folder.resolve("build");
-
-        documented("build", "--build-dir", build);
-        documented("deploy", "--template-file", build.resolve("template.yaml"));
+        var withoutMaven = new HashMap<>(environment);
+        withoutMaven.put("PATH", folder.toString());
+        sam = new Sam(folder, withoutMaven);
+        // -Dquick builds no archive, and a built checkout is laid out as one is.
+        template = (System.getProperty("quick") == null ? Archive.unpack(folder) : SharedLab.HOME)
+                .resolve("template.yaml");
+        documented("deploy", "--template-file", template);
         stack = TenonStack.find(aws, STACK);
         for (JsonNode mapping : lambda("list-event-source-mappings").path("EventSourceMappings"))
             lambda(
@@ -227,7 +232,7 @@ class SamDeployIT {
         documented(
                 "deploy",
                 "--template-file",
-                build.resolve("template.yaml"),
+                template,
                 "--parameter-overrides",
                 "ReconcilerMemory=2048",
                 "AuditRetentionDays=7");

@@ -90,7 +90,9 @@ class TemplateIT {
     @Test
     void everyCallerReachesASnapStartAlias() {
         for (String function : FUNCTIONS) {
-            assertThat(properties(function).at("/SnapStart/ApplyOn").asString()).isEqualTo("PublishedVersions");
+            assertThat(properties(function).at("/SnapStart/ApplyOn/Fn::If").valueStream())
+                    .map(JsonNode::asString)
+                    .containsExactly("UsesSnapStart", "PublishedVersions", "None");
             assertThat(only("AWS::Lambda::Alias", function)
                             .path("FunctionVersion")
                             .toString())
@@ -117,7 +119,9 @@ class TemplateIT {
         assertThat(properties("ReconcilerFunction").findValuesAsString("Ref"))
                 .contains("ReconcilerMemory", "SubnetIds");
         for (String function : FUNCTIONS) {
-            List<String> used = properties(function).findValuesAsString("Ref").stream()
+            // SnapStart reaches the function through a condition.
+            List<String> used = Stream.concat(
+                            Stream.of("SnapStart"), properties(function).findValuesAsString("Ref").stream())
                     .filter(parameters::contains)
                     .toList();
 
@@ -127,6 +131,13 @@ class TemplateIT {
                     .as(function)
                     .hasSameElementsAs(used);
         }
+    }
+
+    @Test
+    void everyRoleTakesThePermissionsBoundary() {
+        assertThat(all("AWS::IAM::Role"))
+                .hasSize(4)
+                .allMatch(role -> role.path("PermissionsBoundary").toString().contains("PermissionsBoundaryArn"));
     }
 
     @Test
@@ -145,7 +156,7 @@ class TemplateIT {
                 .doesNotContain("ReservedConcurrentExecutions", "ProvisionedConcurrency", "MaximumConcurrency");
         JsonNode stage = all("AWS::ApiGatewayV2::Stage").get(0);
         assertThat(stage.at("/DefaultRouteSettings/ThrottlingRateLimit").asInt())
-                .isBetween(1, 50);
+                .isBetween(1, 5);
         assertThat(stage.has("AccessLogSettings"))
                 .as("an access log would hold the secret")
                 .isFalse();

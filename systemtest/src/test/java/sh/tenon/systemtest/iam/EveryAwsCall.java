@@ -168,6 +168,9 @@ final class EveryAwsCall {
         List<String> running =
                 lab.aws().instances().stream().map(LabInstance::id).toList();
         cloud.statusCheckFailures(running);
+        lab.aws().shiftAwayFrom(List.of());
+        cloud.controlPlane();
+        cloud.lookups().refresh(calls -> calls.forEach(Runnable::run));
         cloud.name(running.get(0), "named");
         running.forEach(lab.aws()::terminate);
         Await.until("the unused instance profiles to go", () -> {

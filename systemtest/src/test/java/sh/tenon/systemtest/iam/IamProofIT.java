@@ -130,7 +130,7 @@ class IamProofIT {
                         "kms:Decrypt",
                         "arn:aws:kms:us-east-1:" + IamRequests.ACCOUNT + ":key/a",
                         Map.of())));
-        for (String role : List.of("admin", "tenon/other/node")) {
+        for (String role : List.of("admin", "tenon/other/node", "tenon-eu-west-1/tenon/node")) {
             denied.add(new IamRequest(
                     RECONCILER,
                     "iam:PassRole",

@@ -133,6 +133,8 @@ final class IamRequests {
                                         "event-bus/"
                                                 + entry.path("EventBusName").asString("default")),
                                 Map.of("events:source", entry.path("Source").asString())));
+            case "arc-zonal-shift:GetManagedResource" ->
+                ask(action(), "*", Map.of("arc-zonal-shift:ResourceIdentifier", text("resourceIdentifier")));
             case "pricing:GetProducts" -> ask(action(), "*", Map.of());
             default -> throw unknown();
         }

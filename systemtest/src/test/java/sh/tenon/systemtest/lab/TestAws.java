@@ -24,6 +24,8 @@ import tools.jackson.databind.JsonNode;
 
 /** The lab's AWS account: the operator's clients, what has happened in it, and what can be made to go wrong. */
 public final class TestAws {
+    /** What benchmarks add to each call, for the network and the service. */
+    public static final Duration USUAL_LATENCY = Duration.ofMillis(50);
 
     private final MotoControl moto;
     private final Path journal;
@@ -101,6 +103,21 @@ public final class TestAws {
     }
 
     /** Lifts stock-outs and refusals. */
+    /** Enables zonal shift for the lab's cluster, and shifts its traffic away from these zones for an hour. */
+    public void shiftAwayFrom(List<String> zoneIds) {
+        moto.call("zonal_shift", "lab", zoneIds);
+    }
+
+    /** Adds this time to each call that the functions make to one of these services, or to any if none is named. */
+    public void delay(Duration time, String... services) {
+        moto.call("delay", time.toMillis() / 1000.0, services);
+    }
+
+    /** These services answer the functions with a 503 until the faults are cleared. */
+    public void takeDown(String... services) {
+        moto.call("take_down", List.of(services));
+    }
+
     public void clearFaults() {
         moto.call("clear_faults");
     }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.lifecycle.termination.TerminationController;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.DisruptionBudget.Reason;
@@ -45,6 +46,11 @@ public record Budgets(String pool, int allowed, Set<String> disrupted, String li
             boolean empty,
             Predicate<Move> counted,
             int minimum) {
+        // Pods in the shifted zone still count as ready, so no PodDisruptionBudget protects those that carry the
+        // traffic.
+        if (!snapshot.shiftedZones().isEmpty())
+            return new Budgets(
+                    pool.name(), 0, Set.of(), "like all others, allows no disruption during the zonal shift");
         int nodes = 0;
         var disrupted = new TreeSet<String>();
         for (NodeClaim claim : snapshot.claimsOf(pool.name())) {
@@ -59,7 +65,8 @@ public record Budgets(String pool, int allowed, Set<String> disrupted, String li
             // A replacement must not widen the budget that lets the node it replaces go.
             if (claim.moveId() == null) nodes++;
             boolean repairing = reason == Reason.UNHEALTHY;
-            boolean ignored = (empty || repairing) && blocked(claim, snapshot);
+            boolean ignored = ((empty || repairing) && blocked(claim, snapshot))
+                    || TerminationController.awaitsLoadBalancers(claim, snapshot);
             if (!ignored && (claim.terminating() || (!node.ready() && !repairing))) disrupted.add(claim.name());
         }
         for (Move move : snapshot.state().all(Move.class)) {

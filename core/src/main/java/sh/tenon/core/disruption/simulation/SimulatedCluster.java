@@ -83,6 +83,7 @@ public final class SimulatedCluster {
         ClusterView cluster = snapshot.cluster();
         scheduler = new KubeSchedulerModel(
                 byName.values().stream().map(this::withDaemons).toList(), cluster.storage(), cluster.namespaceLabels());
+        scheduler.scoreBy(snapshot.controlPlane().scoring());
         for (String name : leaving) {
             List<Pod> pods = evictable(name);
             scheduler.remove(name);

@@ -11,6 +11,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.fleet.Instance;
@@ -103,6 +104,8 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
         if (instance != null && instance.alive()) {
             if (claim.terminating()) return new StateChange();
             NodeClaim seen = claim.withMachine(Adoption.machine(instance, machine.launchedAt()));
+            if (claim.capacityType().equals(CapacityType.RESERVED.label())
+                    && instance.capacityType() == CapacityType.ON_DEMAND) return leftReservation(seen, snapshot);
             return new StateChange()
                     .put(NodeClaimFactory.complete(seen) ? seen : NodeClaimFactory.completed(seen, snapshot));
         }
@@ -116,6 +119,35 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
                         new InterruptionNotice(InterruptionNotice.Kind.STOPPED, machine.instanceId(), now, 0),
                         now)
                 : new StateChange();
+    }
+
+    /** An instance whose reservation has ended runs on, at the on-demand price. */
+    private static StateChange leftReservation(NodeClaim claim, Snapshot snapshot) {
+        NodeClaim repriced = NodeClaimFactory.completed(
+                claim.withLabels(onDemand(claim.labels())).withHourlyCost(0), snapshot);
+        return new StateChange()
+                .put(repriced)
+                .audit(AuditRecord.about(
+                                List.of(repriced),
+                                AuditRecord.Kind.WARNING,
+                                "reservation-ended",
+                                "Node %s is no longer in a capacity reservation, and runs on demand"
+                                        .formatted(claim.hostName()))
+                        .hourlyCostChange(repriced.hourlyCost() - claim.hourlyCost()));
+    }
+
+    /** The node with the capacity type of its claim, if that has left its reservation. */
+    public static Node relabelled(Node node, NodeClaim claim) {
+        boolean left = CapacityType.RESERVED.label().equals(node.labels().get(Keys.CAPACITY_TYPE))
+                && claim.capacityType().equals(CapacityType.ON_DEMAND.label());
+        return left ? node.withLabels(onDemand(node.labels())) : node;
+    }
+
+    private static Map<String, String> onDemand(Map<String, String> reserved) {
+        var labels = new TreeMap<>(reserved);
+        labels.keySet().removeIf(key -> key.startsWith("karpenter.k8s.aws/capacity-reservation-"));
+        labels.put(Keys.CAPACITY_TYPE, CapacityType.ON_DEMAND.label());
+        return labels;
     }
 
     private static boolean orphaned(Node node, @Nullable Instance instance, Snapshot snapshot) {

@@ -9,6 +9,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BooleanSupplier;
@@ -23,13 +24,16 @@ import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.provisioning.launch.NodeClaimFactory;
 import sh.tenon.core.provisioning.launch.PoolHealthUpdates;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.Termination;
+import sh.tenon.core.state.UnavailableOfferings;
 
 /**
  * The step that removes drained nodes. It waits for volumes to detach, and terminates the instance. Only once EC2
@@ -64,6 +68,22 @@ public final class TerminationController {
         finish(pass, snapshot, sent.getOrDefault(true, List.of()));
     }
 
+    /**
+     * Whether the node is empty, and stays only for the connections that pass through it to other nodes' pods. It was taken out of load
+     * balancers no later than it was found drained. A node that never opened was never in one.
+     */
+    public static boolean awaitsLoadBalancers(NodeClaim claim, Snapshot snapshot) {
+        Termination termination = claim.termination();
+        if (termination == null
+                || termination.drainedAt() == null
+                || termination.terminatedAt() != null
+                || claim.initializedAt() == null) return false;
+        Duration wait = snapshot.pool(claim.pool())
+                .map(NodePool::loadBalancerDrain)
+                .orElse(snapshot.cluster().loadBalancerDrain());
+        return wait != null && snapshot.now().isBefore(termination.drainedAt().plus(wait));
+    }
+
     /** Those whose volumes have been detached, or that can wait no longer. */
     private static List<NodeClaim> released(ReconcileContext pass, Snapshot snapshot, List<NodeClaim> claims) {
         if (claims.isEmpty()) return claims;
@@ -75,6 +95,14 @@ public final class TerminationController {
                     Node node = snapshot.nodeOf(claim).orElse(null);
                     if (node == null || TerminationDecisions.overdue(termination, now)) return true;
                     if (now.isBefore(requireNonNull(termination.drainedAt()).plus(MIN_DRAIN))) return false;
+                    if (awaitsLoadBalancers(claim, snapshot)) {
+                        pass.event(ClusterEvent.on(
+                                node,
+                                false,
+                                "AwaitingLoadBalancers",
+                                "load balancers may still send traffic through the node"));
+                        return false;
+                    }
                     var volumes = new HashSet<>(attached.getOrDefault(node.name(), Set.of()));
                     for (Pod staying : snapshot.podsOn(claim)) {
                         staying.spec()
@@ -162,8 +190,16 @@ public final class TerminationController {
                         .put(claim.withTermination(completion(claim).withTerminatedAt(null))));
             if (!gone(claim, listed, snapshot) || !removeNode(pass, snapshot, claim)) continue;
             Termination termination = completion(claim);
-            String summary = "Node %s (%s, %s) is gone: %s"
-                    .formatted(claim.hostName(), claim.instanceId(), claim.instanceType(), termination.reason());
+            Optional<String> ec2Says = Optional.ofNullable(listed.get(claim.instanceId()))
+                    .map(Instance::stateReason)
+                    .filter(any -> termination.cause() == Termination.Cause.INSTANCE_GONE);
+            String summary = "Node %s (%s, %s) is gone: %s%s"
+                    .formatted(
+                            claim.hostName(),
+                            claim.instanceId(),
+                            claim.instanceType(),
+                            termination.reason(),
+                            ec2Says.map(" (%s)"::formatted).orElse(""));
             StateChange change = new StateChange()
                     .delete(claim)
                     .audit(AuditRecord.about(
@@ -180,9 +216,24 @@ public final class TerminationController {
                         "node %s was lost before it ran a pod: %s".formatted(claim.hostName(), termination.reason());
                 change.put(health.wasted(claim, error, Duration.ZERO));
             }
+            if (claim.registeredAt() == null)
+                ec2Says.ifPresent(reason -> change.put(failedToStart(claim, reason, health, snapshot.now())));
             changes.add(change);
         }
         pass.writer().commit(changes);
+    }
+
+    /** EC2 can accept a launch, and only then find that it has no capacity or cannot make a volume. */
+    private static StoredItem failedToStart(NodeClaim claim, String ec2Reason, PoolHealthUpdates health, Instant now) {
+        String error = "instance %s died before it joined: %s".formatted(claim.instanceId(), ec2Reason);
+        return ec2Reason.startsWith("Server.InsufficientInstanceCapacity")
+                ? new UnavailableOfferings(
+                        UnavailableOfferings.Kind.STOCK_OUT,
+                        List.of(UnavailableOfferings.offering(
+                                claim.instanceType(), claim.zone(), claim.capacityType())),
+                        now.plus(UnavailableOfferings.TERM),
+                        error)
+                : health.update(claim.pool(), known -> known.withLastError(error));
     }
 
     private static boolean survives(NodeClaim claim, @Nullable Instance instance, Instant now) {

@@ -8,6 +8,7 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.nodeclass.PodNetwork;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
@@ -96,7 +97,17 @@ public final class CapacityDiscovery {
         return new Resources(MEASURED.stream().collect(Collectors.toMap(name -> name, reported::get)));
     }
 
+    /** The pod network sets the pod limit, and is not in the fingerprint, since a change to it drifts no node. */
     private static String specDigest(String imageId, ResolvedClass nodeClass) {
-        return Digest.of(imageId + new TreeMap<>(nodeClass.fingerprint()), 12);
+        PodNetwork network = nodeClass.spec().podNetwork();
+        return Digest.of(
+                imageId
+                        + new TreeMap<>(nodeClass.fingerprint())
+                        + List.of(
+                                network.kind(),
+                                network.prefixDelegation(),
+                                network.reservedInterfaces(),
+                                network.maxInterfaces()),
+                12);
     }
 }

@@ -12,6 +12,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.TextFormat;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.state.Launch;
@@ -27,17 +28,22 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
 
     private static final String NO_SPOT_ROLE = "AuthFailure.ServiceLinkedRoleCreationNotPermitted";
 
-    static FleetErrors of(Launch launch, List<FleetReply.Failure> errors, boolean launchedAny, Instant now) {
+    /** @param types those of the launch's class */
+    static FleetErrors of(
+            Launch launch, List<FleetReply.Failure> errors, boolean launchedAny, List<NodeType> types, Instant now) {
         var outages = new ArrayList<UnavailableOfferings>();
         var faults = new ArrayList<String>();
         errors.stream()
                 .collect(Collectors.groupingBy(FleetReply.Failure::code, TreeMap::new, Collectors.toList()))
                 .forEach((code, alike) -> {
                     UnavailableOfferings.Kind kind = kindOf(code);
-                    if (kind == null) {
+                    if (kind == null
+                            && launch.request().overrides().stream().allMatch(option -> concernedBy(alike, option))) {
                         faults.add(code + ": " + alike.get(0).message());
+                    } else if (kind == null) {
+                        outages.addAll(refusals(launch, alike, now));
                     } else {
-                        outages.addAll(outages(launch, kind, alike, launchedAny, now));
+                        outages.addAll(outages(launch, kind, alike, launchedAny, types, now));
                     }
                 });
         return new FleetErrors(outages, faults.stream().findFirst());
@@ -49,6 +55,7 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                     "InsufficientCapacity",
                     "UnfulfillableCapacity",
                     "Unsupported",
+                    "InvalidFleetConfiguration",
                     "ReservationCapacityExceeded",
                     "SpotMaxPriceTooLow" -> UnavailableOfferings.Kind.STOCK_OUT;
             case "VcpuLimitExceeded",
@@ -63,11 +70,30 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
         };
     }
 
+    /** An unknown error that spares some overrides is about the others alone, such as a reservation for another tenancy. */
+    private static List<UnavailableOfferings> refusals(Launch launch, List<FleetReply.Failure> errors, Instant now) {
+        String bought = launch.request().capacityType().label();
+        List<String> scopes = distinct(
+                launch.request().overrides().stream()
+                        .filter(option -> concernedBy(errors, option))
+                        .toList(),
+                option -> UnavailableOfferings.offering(option.instanceType(), option.zone(), bought));
+        FleetReply.Failure first = errors.get(0);
+        return scopes.isEmpty()
+                ? List.of()
+                : List.of(new UnavailableOfferings(
+                        UnavailableOfferings.Kind.STOCK_OUT,
+                        scopes,
+                        now.plus(UnavailableOfferings.TERM),
+                        "EC2 refuses %s (%s: %s)".formatted(TextFormat.some(scopes), first.code(), first.message())));
+    }
+
     private static List<UnavailableOfferings> outages(
             Launch launch,
             UnavailableOfferings.Kind kind,
             List<FleetReply.Failure> errors,
             boolean launchedAny,
+            List<NodeType> types,
             Instant now) {
         String code = errors.get(0).code();
         String bought = launch.request().capacityType().label();
@@ -82,7 +108,7 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                     "the account lacks the service-linked role for spot (%s)".formatted(code)));
         }
         List<FleetRequest.Option> failed = launch.request().overrides().stream()
-                .filter(option -> errors.stream().anyMatch(error -> concerns(error, option)))
+                .filter(option -> concernedBy(errors, option))
                 .toList();
         if (failed.isEmpty()) return List.of();
         if (kind == UnavailableOfferings.Kind.SUBNET_FULL) {
@@ -104,16 +130,19 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
         var outages = new ArrayList<UnavailableOfferings>();
         outages.add(new UnavailableOfferings(
                 kind,
-                distinct(
-                        failed,
-                        option -> quota
-                                ? UnavailableOfferings.everyZone(option.instanceType(), bought)
-                                : UnavailableOfferings.offering(option.instanceType(), option.zone(), bought)),
+                quota
+                        ? VcpuQuotas.alsoStopped(distinct(failed, FleetRequest.Option::instanceType), types).stream()
+                                .map(type -> UnavailableOfferings.everyZone(type, bought))
+                                .toList()
+                        : distinct(
+                                failed,
+                                option -> UnavailableOfferings.offering(option.instanceType(), option.zone(), bought)),
                 now.plus(UnavailableOfferings.TERM),
                 message));
         Map<String, Long> typesByZone = failed.stream()
                 .collect(Collectors.groupingBy(FleetRequest.Option::zone, TreeMap::new, Collectors.counting()));
-        if (!launchedAny && Collections.max(typesByZone.values()) >= TYPES_FOR_ZONE_OUTAGE) {
+        // A quota may still have room for a smaller type.
+        if (!quota && !launchedAny && Collections.max(typesByZone.values()) >= TYPES_FOR_ZONE_OUTAGE) {
             outages.add(new UnavailableOfferings(
                     kind,
                     typesByZone.keySet().stream()
@@ -126,9 +155,11 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
     }
 
     /** An error that names no override is about the whole request. */
-    private static boolean concerns(FleetReply.Failure error, FleetRequest.Option option) {
-        return (error.instanceType().isEmpty() || error.instanceType().equals(option.instanceType()))
-                && (error.subnetId().isEmpty() || error.subnetId().equals(option.subnetId()));
+    private static boolean concernedBy(List<FleetReply.Failure> errors, FleetRequest.Option option) {
+        return errors.stream()
+                .anyMatch(error -> (error.instanceType().isEmpty()
+                                || error.instanceType().equals(option.instanceType()))
+                        && (error.subnetId().isEmpty() || error.subnetId().equals(option.subnetId())));
     }
 
     private static List<String> distinct(

@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongToIntFunction;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import sh.tenon.core.catalog.CapacityType;
-import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
@@ -58,27 +58,33 @@ record LaunchBatch(List<PlannedNode> nodes, List<LaunchOption> choices) {
         return choices.get(0).offering().capacityType();
     }
 
-    /** EC2 may put every node of a request in one zone, so each zone has to hold them all. */
-    static int addresses(List<PlannedNode> nodes, NodeType type, Subnets subnets) {
+    /**
+     * EC2 may put every node of a request in one zone, so each zone has to hold them all.
+     *
+     * @param forPods the addresses of a node with so many pods
+     */
+    static int addresses(List<PlannedNode> nodes, Subnets subnets, LongToIntFunction forPods) {
         return nodes.stream()
-                .mapToInt(node -> Subnets.addressesFor(type, (long) node.pods().size() + subnets.daemonPods()))
+                .mapToInt(node -> forPods.applyAsInt((long) node.pods().size() + subnets.daemonPods()))
                 .sum();
     }
 
     /** For each type, the zones where the nodes could fill up; failing those, where the planned pods get addresses. */
     private static List<LaunchOption> withAddresses(List<PlannedNode> nodes, Subnets subnets) {
-        Predicate<LaunchOption> roomy = choice -> subnets.freeIn(
-                        choice.offering().zone())
-                >= (long) nodes.size()
-                        * Subnets.addressesFor(
-                                choice.type(), choice.type().allocatable().get(Resources.PODS));
+        Predicate<LaunchOption> roomy =
+                choice -> subnets.freeIn(choice.offering().zone())
+                        >= (long) nodes.size()
+                                * choice.type()
+                                        .addresses()
+                                        .taken(choice.type().allocatable().get(Resources.PODS));
         List<LaunchOption> all = nodes.get(0).choices();
         Set<String> typesWithRoom =
                 all.stream().filter(roomy).map(choice -> choice.type().name()).collect(Collectors.toSet());
         return all.stream()
                 .filter(choice -> typesWithRoom.contains(choice.type().name())
                         ? roomy.test(choice)
-                        : subnets.freeIn(choice.offering().zone()) >= addresses(nodes, choice.type(), subnets))
+                        : subnets.freeIn(choice.offering().zone())
+                                >= addresses(nodes, subnets, choice.type().addresses()::needed))
                 .toList();
     }
 

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import sh.tenon.core.TextFormat;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.fleet.FleetReply;
@@ -69,7 +70,11 @@ final class LaunchOutcomes {
                             .details(Map.of("launch", launch.id())));
             pass.watch(pass.now());
         }
-        FleetErrors meaning = FleetErrors.of(launch, errors, !instances.isEmpty(), pass.now());
+        List<NodeType> types = snapshot.pool(launch.pool())
+                .flatMap(pool -> snapshot.nodeClass(pool.template().nodeClass()))
+                .map(ResolvedClass::types)
+                .orElse(List.of());
+        FleetErrors meaning = FleetErrors.of(launch, errors, !instances.isEmpty(), types, pass.now());
         meaning.outages().forEach(change::put);
         if (!instances.isEmpty()) change.put(health.update(launch.pool(), known -> known.withFailures(0)));
         if (!unfilled.isEmpty()) {

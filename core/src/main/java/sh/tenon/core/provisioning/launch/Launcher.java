@@ -136,7 +136,9 @@ public final class Launcher {
             }
             pass.allowance(allowance.afterCall(order.nodes().size()));
             LaunchOption first = order.choices().get(0);
-            subnets.promise(first.offering().zone(), LaunchBatch.addresses(order.nodes(), first.type(), subnets));
+            subnets.promise(
+                    first.offering().zone(),
+                    LaunchBatch.addresses(order.nodes(), subnets, first.type().addresses()::taken));
             if (order.nodes().size() < alike.size())
                 waiting.addFirst(alike.subList(order.nodes().size(), alike.size()));
         }

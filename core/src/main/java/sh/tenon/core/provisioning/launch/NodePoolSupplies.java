@@ -43,11 +43,22 @@ public final class NodePoolSupplies {
     private final Map<String, Integer> freeByZone = new HashMap<>();
     private final Map<String, UnavailableOfferings> outages = new HashMap<>();
     private final Map<String, Long> reservationsTaken;
+    private final List<String> shiftedZones;
+
+    /** Pods that every node has, and that need no address. */
+    private final long hostPods;
+
     private final Set<String> notes = new LinkedHashSet<>();
 
     private NodePoolSupplies(Snapshot snapshot, NodePool pool, ResolvedClass nodeClass) {
         this.snapshot = snapshot;
         this.pool = pool;
+        this.hostPods = snapshot.cluster().daemonSets().stream()
+                .filter(set -> set.hostNetwork()
+                        && set.spec().nodeSelector().isEmpty()
+                        && set.spec().toleratesAll(pool.template().taints()))
+                .count();
+        this.shiftedZones = snapshot.shiftedZones();
         this.subnets = new Subnets(snapshot, nodeClass);
         subnets.zones().forEach(zone -> freeByZone.put(zone, subnets.freeIn(zone)));
         snapshot.state()
@@ -140,12 +151,14 @@ public final class NodePoolSupplies {
 
     private NodeType available(NodeType type) {
         var offerings = new ArrayList<Offering>(type.offerings().size());
-        int needed = Subnets.addressesFor(type, subnets.daemonPods() + 1L);
+        int needed = type.addresses().needed(subnets.daemonPods() + 1L);
         int maxFree = 0;
         for (Offering offering : type.offerings()) {
             int free = freeByZone.getOrDefault(offering.zone(), 0);
             UnavailableOfferings outage = outages.isEmpty() ? null : outageOf(type, offering);
-            if (outage != null) {
+            if (shiftedZones.contains(offering.zoneId())) {
+                notes.add("a zonal shift is moving traffic away from " + offering.zone());
+            } else if (outage != null) {
                 notes.add(outage.message());
             } else if (free < needed) {
                 if (notes.size() < MAX_NOTES) notes.add(subnets.describe(offering.zone()));
@@ -155,10 +168,10 @@ public final class NodePoolSupplies {
             }
         }
         NodeType inStock = offerings.equals(type.offerings()) ? type : type.withOfferings(offerings);
-        long pods = Subnets.podsFor(type, maxFree);
-        return pods >= type.allocatable().get(Resources.PODS)
+        long pods = type.addresses().podsWith(maxFree);
+        return pods >= type.allocatable().get(Resources.PODS) - hostPods
                 ? inStock
-                : inStock.withAllocatable(type.allocatable().with(Resources.PODS, pods));
+                : inStock.withAllocatable(type.allocatable().with(Resources.PODS, pods + hostPods));
     }
 
     private @Nullable UnavailableOfferings outageOf(NodeType type, Offering offering) {

@@ -10,9 +10,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.UnavailableOfferings;
 
@@ -29,7 +31,17 @@ final class Subnets {
     Subnets(Snapshot snapshot, ResolvedClass nodeClass) {
         byZone = nodeClass.subnets().stream()
                 .collect(Collectors.groupingBy(ResolvedClass.Subnet::zone, TreeMap::new, Collectors.toList()));
-        daemonPods = snapshot.cluster().daemonSets().size();
+        List<DaemonSet> withAddresses = snapshot.cluster().daemonSets().stream()
+                .filter(set -> !set.hostNetwork())
+                .toList();
+        daemonPods = snapshot.pools().stream()
+                .filter(pool ->
+                        pool.template().nodeClass().equals(nodeClass.spec().name()))
+                .mapToInt(pool -> (int) withAddresses.stream()
+                        .filter(set -> mayRunIn(pool, set))
+                        .count())
+                .max()
+                .orElse(withAddresses.size());
         snapshot.state().outages(snapshot.now()).stream()
                 .filter(outage -> outage.kind() == UnavailableOfferings.Kind.SUBNET_FULL)
                 .forEach(outage -> full.addAll(outage.scopes()));
@@ -43,7 +55,7 @@ final class Subnets {
             int addresses = nodeClass.types().stream()
                     .filter(type -> type.name().equals(claim.instanceType()))
                     .findFirst()
-                    .map(type -> addressesFor(type, pods))
+                    .map(type -> type.addresses().taken(pods))
                     .orElse(pods + 1);
             Optional.ofNullable(claim.machine())
                     .map(NodeClaim.InstanceDetails::subnetId)
@@ -52,19 +64,16 @@ final class Subnets {
         }
     }
 
-    /** One address for each pod, and one for each network interface that those fill. */
-    static int addressesFor(NodeType type, long pods) {
-        int podsPerInterface = type.addressesPerInterface() - 1;
-        return podsPerInterface < 1 ? 1 : (int) (pods + Math.max(1, (pods + podsPerInterface - 1) / podsPerInterface));
+    /** Unless a taint of the pool keeps it off, or it selects another pool. */
+    private static boolean mayRunIn(NodePool pool, DaemonSet set) {
+        return set.spec().toleratesAll(pool.template().taints())
+                && set.spec()
+                        .nodeSelector()
+                        .getOrDefault(Keys.NODE_POOL, pool.name())
+                        .equals(pool.name());
     }
 
-    /** The most pods that a node of this type could have with this many addresses. */
-    static long podsFor(NodeType type, int addresses) {
-        int perInterface = type.addressesPerInterface();
-        if (perInterface < 2) return addresses < 1 ? 0 : Long.MAX_VALUE;
-        return Math.max(0, addresses - (addresses + perInterface - 1) / perInterface);
-    }
-
+    /** How many pods of DaemonSets need an address on each node. */
     int daemonPods() {
         return daemonPods;
     }

@@ -82,10 +82,8 @@ public final class FuturePods {
                     Pod pod = newest.get(template.namespace() + "/" + set.name());
                     return pod == null
                             ? set
-                            : new DaemonSet(
-                                    set.name(),
-                                    template.withRequests(
-                                            template.requests().max(pod.spec().requests())));
+                            : set.withSpec(template.withRequests(
+                                    template.requests().max(pod.spec().requests())));
                 })
                 .toList());
     }

@@ -83,6 +83,7 @@ public final class ManifestFiles {
                 .toList();
         return new Manifests(
                 definitions
+                        .onNetworkOf(daemonSets)
                         .withBuffers(buffers)
                         .pricedBy(index.ofKind(KarpenterResources.OVERLAY).stream()
                                 .map(OverlayReader::read)

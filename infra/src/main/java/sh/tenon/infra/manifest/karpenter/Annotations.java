@@ -11,6 +11,8 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.nodeclass.PodNetwork;
+import sh.tenon.core.nodeclass.PodNetworkBuilder;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.PreferencePolicy;
@@ -34,9 +36,11 @@ public final class Annotations {
     public static final String REPAIR = "tenon.sh/repair";
     public static final String SPOT_TO_SPOT = "tenon.sh/spot-to-spot";
     public static final String TERMINATE_FIRST = "tenon.sh/terminate-first";
+    static final String LOAD_BALANCER_DRAIN = "tenon.sh/load-balancer-drain";
     static final String HEADROOM = "tenon.sh/headroom";
     public static final String PREFERENCE_POLICY = "tenon.sh/preference-policy";
     public static final String LAUNCH_TEMPLATE = "tenon.sh/launch-template";
+    public static final String POD_NETWORK = "tenon.sh/pod-network";
     static final String MIN_AMI_AGE = "tenon.sh/min-ami-age";
 
     static final List<String> OF_POOLS = List.of(
@@ -48,9 +52,10 @@ public final class Annotations {
             REPAIR,
             SPOT_TO_SPOT,
             TERMINATE_FIRST,
+            LOAD_BALANCER_DRAIN,
             HEADROOM,
             PREFERENCE_POLICY);
-    static final List<String> OF_CLASSES = List.of(LAUNCH_TEMPLATE, MIN_AMI_AGE);
+    static final List<String> OF_CLASSES = List.of(LAUNCH_TEMPLATE, MIN_AMI_AGE, POD_NETWORK);
 
     private static final String NUMBER = "\\d{1,9}(?:\\.\\d{1,12})?|\\.\\d{1,12}";
     private static final Pattern DISCOUNT = Pattern.compile(
@@ -112,6 +117,27 @@ public final class Annotations {
             else if (!word.isEmpty()) field.invalid(word, "Drifted, Unhealthy, or both with a comma between them");
         }
         return reasons;
+    }
+
+    static PodNetwork podNetwork(FieldCursor field) {
+        String text = field.text("").strip();
+        if (text.isEmpty()) return PodNetwork.UNKNOWN;
+        if (text.equals("overlay")) return PodNetwork.of(PodNetwork.Kind.OVERLAY);
+        PodNetworkBuilder network =
+                PodNetwork.of(PodNetwork.Kind.VPC_CNI).with().subnetDiscovery(true);
+        for (String word : text.split("\\s*,\\s*", -1)) {
+            switch (word) {
+                case "vpc-cni" -> {}
+                case "prefix-delegation" -> network.prefixDelegation(true);
+                case "custom-networking" -> network.customNetworking(true);
+                case "security-groups-for-pods" -> network.podSecurityGroups(true);
+                default ->
+                    field.invalid(
+                            word,
+                            "overlay alone, or any of vpc-cni, prefix-delegation, custom-networking and security-groups-for-pods with commas between them");
+            }
+        }
+        return network.build();
     }
 
     static @Nullable Double dollars(FieldCursor field) {

@@ -88,6 +88,7 @@ public final class ClassReader {
                 .launchTemplate(launchTemplate)
                 .minImageAge(requireNonNullElse(
                         annotations.get(Annotations.MIN_AMI_AGE).duration(), Duration.ZERO))
+                .podNetwork(Annotations.podNetwork(annotations.get(Annotations.POD_NETWORK)))
                 .ignoredFields(object.report().ignored())
                 .build();
     }

@@ -86,6 +86,8 @@ public final class PoolReader {
                 .repairs(requireNonNullElse(annotations.get(Annotations.REPAIR).bool(), true))
                 .consolidatesSpotToSpot(requireNonNullElse(
                         annotations.get(Annotations.SPOT_TO_SPOT).bool(), true))
+                .loadBalancerDrain(
+                        annotations.get(Annotations.LOAD_BALANCER_DRAIN).duration())
                 .terminatesFirst(Annotations.terminateFirst(annotations.get(Annotations.TERMINATE_FIRST)))
                 .preferencePolicy(Annotations.preferencePolicy(annotations.get(Annotations.PREFERENCE_POLICY)))
                 .ignoredFields(pool.report().ignored())

@@ -132,10 +132,16 @@ public final class PodReader {
         PodSchedulingSpec spec = template(set, Map.of());
         var tolerations = new LinkedHashSet<>(spec.tolerations());
         tolerations.addAll(OF_EVERY_DAEMON);
-        if (set.get("spec").get("template").get("spec").get("hostNetwork").isTrue()) {
+        FieldCursor podSpec = set.get("spec").get("template").get("spec");
+        boolean hostNetwork = podSpec.get("hostNetwork").isTrue();
+        if (hostNetwork) {
             tolerations.add(nodeCondition("network-unavailable", Taint.Effect.NO_SCHEDULE));
         }
-        return new DaemonSet(Metadata.name(set), spec.withTolerations(List.copyOf(tolerations)));
+        return new DaemonSet(
+                Metadata.name(set),
+                spec.withTolerations(List.copyOf(tolerations)),
+                hostNetwork,
+                CniReader.network(Metadata.name(set), podSpec.json()));
     }
 
     /** The spec of a workload's pods, which get these labels from their controller. */

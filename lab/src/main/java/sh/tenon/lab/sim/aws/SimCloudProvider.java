@@ -15,6 +15,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Digest;
 import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.ScoringStrategy;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.Instance;
@@ -23,9 +24,9 @@ import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.CloudProvider;
+import sh.tenon.core.port.LookupCache;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.scheduling.model.LaunchOption;
-import sh.tenon.lab.local.kubernetes.ControlPlane;
 import sh.tenon.lab.sim.Simulation;
 import sh.tenon.lab.sim.engine.Defaults;
 import sh.tenon.lab.sim.kubernetes.Workload;
@@ -37,7 +38,7 @@ public final class SimCloudProvider implements CloudProvider {
     private final SimEc2 ec2;
     private final InstantSource clock;
     private final Supplier<Optional<String>> clusterId;
-    private final Map<String, Instant> templatesMadeAt = new HashMap<>();
+    private final LookupCache lookups = new LookupCache();
 
     public SimCloudProvider(SimEc2 ec2, InstantSource clock, Supplier<Optional<String>> clusterId) {
         this.ec2 = ec2;
@@ -51,13 +52,43 @@ public final class SimCloudProvider implements CloudProvider {
     }
 
     @Override
+    public LookupCache lookups() {
+        return lookups;
+    }
+
+    @Override
     public Optional<ControlPlane> controlPlane() {
-        return clusterId.get().map(id -> new ControlPlane(id, ec2.images.version()));
+        return lookUp(
+                        "cluster",
+                        () -> clusterId
+                                .get()
+                                .map(id -> new ControlPlane(
+                                        id, ec2.images.version(), ScoringStrategy.DEFAULT, ec2.zonalShifts)))
+                .map(ControlPlane.class::cast)
+                .map(saved -> {
+                    // Each cluster has an endpoint of its own, so the simulator's one API server must not answer for an
+                    // earlier cluster.
+                    if (clusterId.get().equals(Optional.of(saved.id()))) return saved;
+                    throw new PortFailure(
+                            PortFailure.Kind.UNREACHABLE, "the endpoint of " + saved.id() + " does not answer");
+                });
+    }
+
+    /** An answer is saved as its place in the account's list of all that it has given. */
+    private Optional<Object> lookUp(String key, Supplier<Optional<?>> answer) {
+        return lookups.get(key, () -> {
+                    if (ec2.lookupsDown)
+                        throw new PortFailure(PortFailure.Kind.UNREACHABLE, "the look-up of " + key + " timed out");
+                    return answer.get().map(ec2::numberOf);
+                })
+                .map(number -> ec2.answers.get(Integer.parseInt(number)));
     }
 
     @Override
     public ResolvedClass resolve(NodeClass nodeClass, @Nullable String clusterDns, boolean mayCreate) {
-        ResolvedClass resolved = ec2.images.resolve(nodeClass);
+        var resolved = (ResolvedClass)
+                lookUp("class#" + ec2.numberOf(nodeClass), () -> Optional.of(ec2.images.resolve(nodeClass)))
+                        .orElseThrow();
         return resolved.withSubnets(resolved.subnets().stream()
                 .map(subnet -> new ResolvedClass.Subnet(
                         subnet.id(), subnet.zone(), subnet.zoneId(), ec2.freeAddresses(subnet.id(), subnet.zone())))
@@ -81,7 +112,7 @@ public final class SimCloudProvider implements CloudProvider {
                                             nodeClass,
                                             new Boot(labels, boot.taints()),
                                             choice.offering().reservation()));
-                            templatesMadeAt.putIfAbsent(id, clock.instant());
+                            ec2.fleets.templatesMadeAt.putIfAbsent(id, clock.instant());
                             return new LaunchTemplate(id, "1");
                         }))
                 .toList();
@@ -138,9 +169,10 @@ public final class SimCloudProvider implements CloudProvider {
     @Override
     public void collectGarbage(Set<String> templateIdsInUse, List<NodeClass> classes) {
         Instant cutOff = clock.instant().minus(TEMPLATE_GRACE);
-        templatesMadeAt
+        ec2.fleets
+                .templatesMadeAt
                 .entrySet()
                 .removeIf(made -> made.getValue().isBefore(cutOff) && !templateIdsInUse.contains(made.getKey()));
-        ec2.fleets.templates.keySet().retainAll(templatesMadeAt.keySet());
+        ec2.fleets.templates.keySet().retainAll(ec2.fleets.templatesMadeAt.keySet());
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -15,6 +16,7 @@ import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.NodeType;
@@ -23,6 +25,7 @@ import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.fleet.InstanceBuilder;
 import sh.tenon.core.fleet.InterruptionNotice;
+import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.resource.Resources;
@@ -54,6 +57,14 @@ public final class SimEc2 {
 
     /** Those that EC2 still knows of. */
     final Map<String, SimInstance> servers = new LinkedHashMap<>();
+
+    /** Whether EKS, SSM and IAM fail every call. */
+    boolean lookupsDown;
+
+    final List<Object> answers = new ArrayList<>();
+
+    @Nullable
+    Map<String, Instant> zonalShifts;
 
     final SimFleets fleets;
     final SimImages images;
@@ -119,6 +130,25 @@ public final class SimEc2 {
     }
 
     /** Ends every stock-out, quota and fleet error. */
+    String numberOf(Object answer) {
+        int index = answers.lastIndexOf(answer);
+        if (index < 0) answers.add(answer);
+        return String.valueOf(index < 0 ? answers.size() - 1 : index);
+    }
+
+    public List<NodeType> types(NodeClass nodeClass) {
+        return images.resolve(nodeClass).types();
+    }
+
+    public void lookupsDown(boolean down) {
+        lookupsDown = down;
+    }
+
+    /** Enables zonal shift, with these shifts: when each ends, by zone id. */
+    public void zonalShifts(Map<String, Instant> shifts) {
+        zonalShifts = shifts;
+    }
+
     public void restock() {
         fleets.stock.clear();
         fleets.vcpuQuotas.clear();

@@ -2,6 +2,7 @@ package sh.tenon.lab.sim.aws;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -39,6 +40,7 @@ public final class SimFleets {
     private final Map<String, Answered> byToken = new HashMap<>();
 
     final Map<String, Template> templates = new HashMap<>();
+    final Map<String, Instant> templatesMadeAt = new HashMap<>();
     final List<FleetRequest> requests = new ArrayList<>();
     /** Instances left, by {@code type/zone/capacity-type} with {@code *} for any. What is not here is plentiful. */
     final Map<String, Integer> stock = new TreeMap<>();
@@ -86,7 +88,7 @@ public final class SimFleets {
         var candidates = new ArrayList<Candidate>();
         for (FleetRequest.Option option : request.overrides()) {
             candidate(option, request.capacityType())
-                    .ifPresentOrElse(candidates::add, () -> failures.add(failure("Unsupported", option)));
+                    .ifPresentOrElse(candidates::add, () -> failures.add(failure("InvalidFleetConfiguration", option)));
         }
         if (!request.prioritized())
             candidates.sort(Comparator.comparingDouble(candidate -> candidate.offering.hourlyPrice()));

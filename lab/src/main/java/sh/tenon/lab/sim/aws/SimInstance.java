@@ -35,7 +35,7 @@ public final class SimInstance {
         this.type = type;
         this.offering = offering;
         this.boot = boot;
-        this.addresses = Math.max(1, type.addressesPerInterface());
+        this.addresses = type.addresses().taken(0);
     }
 
     /** USD at list price, with its disks. */

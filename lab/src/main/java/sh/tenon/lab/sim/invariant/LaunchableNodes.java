@@ -112,7 +112,7 @@ public final class LaunchableNodes {
     private List<NodeType> types(NodePool pool) {
         return classes.stream()
                 .filter(nodeClass -> nodeClass.name().equals(pool.template().nodeClass()))
-                .flatMap(nodeClass -> simulation.connection().cloud().resolve(nodeClass, null, false).types().stream())
+                .flatMap(nodeClass -> simulation.ec2().types(nodeClass).stream())
                 .toList();
     }
 

@@ -163,6 +163,11 @@ public final class SimCluster implements Cluster {
     }
 
     @Override
+    public Duration loadBalancerDrain() {
+        return reach().loadBalancerDrain;
+    }
+
+    @Override
     public Optional<String> clusterDns() {
         reach();
         return Optional.of("172.20.0.10");

@@ -69,6 +69,7 @@ public final class SimKubernetes {
     public final Map<String, ObjectStatus> statuses = new TreeMap<>();
     public final SimNodeClaims nodeClaims;
     boolean refusingNodeWrites;
+    Duration loadBalancerDrain = Duration.ZERO;
     boolean reachable = true;
 
     @Nullable
@@ -318,6 +319,11 @@ public final class SimKubernetes {
     }
 
     /** Whether Tenon's calls reach the API server. The cluster itself carries on. */
+    /** How long load balancers go on using a node that has left them. */
+    public void loadBalancerDrain(Duration time) {
+        loadBalancerDrain = time;
+    }
+
     public void reachable(boolean answering) {
         reachable = answering;
     }

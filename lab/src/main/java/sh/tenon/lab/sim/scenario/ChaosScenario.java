@@ -53,6 +53,9 @@ public final class ChaosScenario {
 
     private static final Duration MAX_WAIT = Duration.ofMinutes(10);
     private static final Duration LOOK_EVERY = Duration.ofSeconds(20);
+    /** Long enough for a refresh, which replaces the broken image that a fault may have left in the saved look-ups. */
+    private static final Duration SETTLED_LOOKUPS = Duration.ofMinutes(3);
+
     private static final Duration REST = Duration.ofMinutes(3);
     private static final String FOREIGN_NODE = "managed-1";
 
@@ -219,6 +222,8 @@ public final class ChaosScenario {
     private void runSteadily() {
         SimKubernetes kube = simulation.kube();
         obstacles.startTheRest();
+        if (injector.has(Fault.LOOKUPS_DOWN))
+            simulation.after(SETTLED_LOOKUPS, () -> simulation.ec2().lookupsDown(true));
         if (random.nextBoolean()) simulation.after(Duration.ofSeconds(30), simulation.ec2()::releaseImage);
         setting.ofKind(Workload.Kind.DEPLOYMENT).stream().limit(1).forEach(workload -> {
             simulation.after(Duration.ofMinutes(4), () -> kube.scale(workload.key(), workload.replicas() * 3));
@@ -238,6 +243,7 @@ public final class ChaosScenario {
 
     private void lift() {
         obstacles.lift();
+        simulation.ec2().lookupsDown(false);
         capCost(null);
         simulation.kube().pools().forEach(pool -> simulation.kube().apply(pool.withLimits(Map.of())));
         runUntil(

@@ -92,8 +92,13 @@ public final class FaultInjector {
         simulation.calls().skewClocks(Duration.ZERO);
         simulation.ec2().lagReads(Duration.ofSeconds(2));
         simulation.ec2().restock();
+        simulation.ec2().lookupsDown(false);
         simulation.kube().reachable(true);
         simulation.kube().refuseNodeWrites(false);
+    }
+
+    boolean has(Fault fault) {
+        return chosen.contains(fault);
     }
 
     /** Whether every fault that lasts a while has ended. */
@@ -222,6 +227,7 @@ public final class FaultInjector {
                 .toList();
         switch (fault) {
             case API_SERVER_DOWN -> during(fault, "", () -> kube.reachable(false), () -> kube.reachable(true));
+            case LOOKUPS_DOWN -> during(fault, "", () -> ec2.lookupsDown(true), () -> ec2.lookupsDown(false));
             case NODE_WRITES_REFUSED ->
                 during(fault, "", () -> kube.refuseNodeWrites(true), () -> kube.refuseNodeWrites(false));
             case ZONE_OUTAGE ->

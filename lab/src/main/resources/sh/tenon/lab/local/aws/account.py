@@ -192,3 +192,8 @@ def describe_placement_groups(request: Request) -> Json:
 
 spot_role(True)
 snapshot(80, None, "snap-0123456789abcdef0")
+
+
+@action("lambda", "GetAccountSettings")
+def get_account_settings(_: Request) -> Json:
+    return {"AccountLimit": {"ConcurrentExecutions": 1000}}

@@ -21,6 +21,8 @@ TOKEN_SECONDS = 900
 clusters: dict[str, Json] = restored_on_reset({})
 # By cluster name, and then by principal ARN.
 access_entries: dict[str, dict[str, Json]] = restored_on_reset({})
+# By cluster ARN.
+zonal_shifts: dict[str, list[Json]] = restored_on_reset({})
 # The role ARN of each Lambda function, by its access key.
 function_roles: dict[str, str] = restored_on_reset({})
 
@@ -57,6 +59,21 @@ def delete_cluster(name: str) -> None:
 def cluster_version(name: str, version: str) -> None:
     clusters[name]["version"] = version
     mark_caches_stale()
+
+
+@control
+def zonal_shift(name: str, away_from: list[str]) -> None:
+    clusters[name]["zonalShiftConfig"] = {"enabled": True}
+    shifts = [{"appliedStatus": "APPLIED", "awayFrom": zone, "expiryTime": time.time() + 3600} for zone in away_from]
+    zonal_shifts[clusters[name]["arn"]] = shifts
+
+
+@action("arc-zonal-shift", "GetManagedResource")
+def get_managed_resource(request: Request) -> Json:
+    shifts = zonal_shifts.get(request.params["resourceIdentifier"])
+    if shifts is None:
+        raise Fault("ResourceNotFoundException", "The resource is not registered for zonal shift.", 404)
+    return {"arn": request.params["resourceIdentifier"], "zonalShifts": shifts, "autoshifts": []}
 
 
 def _require_cluster(name: str) -> str:

@@ -7,7 +7,7 @@ functions, and not to the operator, whose access key the tests use.
 import time
 
 from layer import OPERATOR, Fault, control, restored_on_reset
-from wire import Request
+from wire import CREDENTIAL, Request
 
 # Burst and refill per second, as EC2 documents them.
 LIMITS = {"TerminateInstances": (100, 5), "CreateTags": (100, 10)}
@@ -18,6 +18,26 @@ STATUSES = {"RequestLimitExceeded": 503, "InternalError": 500, "UnauthorizedOper
 token_buckets: dict[str, tuple[float, float]] = restored_on_reset({})
 # By action: the error code, and how many more requests get it.
 injected_errors: dict[str, tuple[str, int]] = restored_on_reset({})
+# Seconds added to each call of the functions, by service. The key "" is for all others.
+delays: dict[str, float] = restored_on_reset({})
+services_down: dict[str, bool] = restored_on_reset({})
+
+
+@control
+def delay(seconds: float, services: list[str]) -> None:
+    delays.update(dict.fromkeys(services or [""], seconds))
+
+
+@control
+def take_down(services: list[str]) -> None:
+    services_down.update(dict.fromkeys(services, True))
+
+
+def wait(authorization: str) -> None:
+    """Takes the time that the network and the service would. It is called without the lock, so that calls wait side by side."""
+    scope = CREDENTIAL.search(authorization)
+    if scope and scope[1] != OPERATOR:
+        time.sleep(delays.get(scope[2], delays.get("", 0)))
 
 
 @control
@@ -26,6 +46,8 @@ def fail(action: str, code: str, times: int) -> None:
 
 
 def check(request: Request) -> None:
+    if request.service in services_down and request.caller != OPERATOR:
+        raise Fault("ServiceUnavailable", f"The lab was told to take {request.service} down", 503)
     code, times = injected_errors.get(request.action, ("", 0))
     if times:
         injected_errors[request.action] = (code, times - 1)

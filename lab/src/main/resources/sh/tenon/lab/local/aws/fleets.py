@@ -72,19 +72,22 @@ def create_fleet(params: Json) -> Json:
             ids = [each["InstanceId"] for each in launched]
             reply["Instances"].append({**entry, "InstanceIds": ids, "InstanceType": pool.type})
         if fault:
-            reply["Errors"].append({**entry, "ErrorCode": fault.code, "ErrorMessage": fault.message})
+            code = "InvalidFleetConfiguration" if fault.code == "Unsupported" else fault.code
+            reply["Errors"].append({**entry, "ErrorCode": code, "ErrorMessage": fault.message})
     return reply
 
 
 @action("ec2", "RunInstances")
 @idempotent
 def run_instances(params: Json) -> Json:
+    if params["MaxCount"] < 1:
+        raise Fault("InvalidParameterValue", "MaxCount must be at least 1")
     data = account.launch_data(params["LaunchTemplate"])[2] if "LaunchTemplate" in params else {}
     pool = CapacityPool({"InstanceType": "m5.large", "SubnetId": account.network["subnetIds"][0], **data, **params}, {}, {})
     spot = pool.data.get("InstanceMarketOptions", {}).get("MarketType") == "spot"
     launched, fault = pool.launch(params["MaxCount"], spot, {})
     if not launched:
-        assert fault, "MaxCount is less than 1"
+        assert fault, "A pool that launches nothing says why"
         raise fault
     return {"ReservationId": new_id("r"), "OwnerId": ACCOUNT, "Instances": launched}
 

@@ -75,7 +75,7 @@ def reset() -> bool:
 
 @control
 def clear_faults() -> None:
-    for table in (faults.injected_errors, fleets.launch_errors):
+    for table in (faults.injected_errors, faults.delays, faults.services_down, fleets.launch_errors):
         table.clear()
 
 
@@ -126,6 +126,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def respond(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        faults.wait(self.headers.get("Authorization", ""))
         try:
             with lock:
                 reply = self._route(body)

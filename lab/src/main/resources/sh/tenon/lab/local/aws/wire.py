@@ -20,6 +20,8 @@ from moto.core.utils import get_service_model
 from layer import Fault, Json, Reply
 
 QUERY_SERVICES = {"ec2", "iam", "sts", "cloudformation"}
+# The access key and the service, in an Authorization header.
+CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/[^/]+/([^/]+)/")
 
 
 class Request:
@@ -27,7 +29,7 @@ class Request:
 
     def __init__(self, method: str, path: str, headers: Message, body: bytes) -> None:
         self.method, self.path, self.headers, self.body = method, path, headers, body
-        scope = re.search(r"Credential=([^/]+)/\d+/[^/]+/([^/]+)/", headers.get("Authorization", ""))
+        scope = CREDENTIAL.search(headers.get("Authorization", ""))
         if not scope:
             raise Fault("MissingAuthenticationToken", "The request is not signed", 403)
         self.params: Json
@@ -37,9 +39,11 @@ class Request:
             self.action = form["Action"]
             shape = _operation(self.service, self.action).input_shape
             self.params = _read_params(shape, _nest_form(form), self.service == "ec2") if shape else {}
-        elif self.service == "eks":
+        elif self.service in ("eks", "arc-zonal-shift"):
             self.action, self.params = _route(self.service, method, urlsplit(path).path)
             self.params.update(json.loads(body or "{}"))
+        elif self.service == "lambda":
+            self.action, self.params = "GetAccountSettings" if "/account-settings" in path else path, {}
         else:
             self.action = headers["X-Amz-Target"].split(".")[-1]
             self.params = json.loads(body or "{}")
