@@ -27,7 +27,7 @@ import software.amazon.awssdk.services.ec2.model.Tag;
 import software.amazon.awssdk.services.ec2.model.TagSpecification;
 import tools.jackson.databind.JsonNode;
 
-/** Karpenter's controller does not run here: the test lays out what it leaves behind, and the real garbage collector acts on that. */
+/** Karpenter's controller does not run here, as it does in {@link AdoptFromControllerIT}: the test lays out what it leaves behind. */
 @ExtendWith(SharedLab.class)
 class AdoptIT {
     private static final String NODE_CLAIMS = "/apis/karpenter.sh/v1/nodeclaims";

@@ -30,10 +30,12 @@ def price(instance_type: str, zone: str, spot: bool) -> float | None:
 
 @action("ec2", "DescribeInstanceTypes")
 def describe_types(request: Request) -> Json:
-    found = by_ids(instance_types(), request.params.get("InstanceTypes"), "InvalidInstanceType")
+    named = by_ids(instance_types(), request.params.get("InstanceTypes"), "InvalidInstanceType")
+    found = [{"SupportedVirtualizationTypes": ["hvm"], **each} for each in named]
     fields = {
         "processor-info.supported-architecture": "ProcessorInfo.SupportedArchitectures",
         "supported-usage-class": "SupportedUsageClasses",
+        "supported-virtualization-type": "SupportedVirtualizationTypes",
     }
     return page("InstanceTypes", select(found, request.params, fields), {"MaxResults": 100, **request.params})
 

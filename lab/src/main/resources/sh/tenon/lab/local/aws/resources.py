@@ -4,7 +4,9 @@ Tables, queues, rules, roles, SSM parameters and access entries come to exist in
 only get a name and an ARN.
 """
 
+import copy
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import bus
@@ -41,6 +43,9 @@ def create(stack_name: str, logical_id: str, resource_type: str, properties: Jso
                 "Ref": name,
                 "Arn": iam.create_role(name, trust, properties.get("Path", "/"), None, "", [], "3600").arn,
             }
+        case "AWS::IAM::Policy":
+            for policies in _inline_policies(properties["Roles"]):
+                policies[properties["PolicyName"]] = _text(properties["PolicyDocument"])
         case "AWS::IAM::ManagedPolicy":
             return {"Ref": arn("iam", f"policy/{name}")}
         case "AWS::SSM::Parameter":
@@ -68,6 +73,9 @@ def remove(resource: Json) -> None:
             if any(role.name == name for profile in iam.instance_profiles.values() for role in profile.roles):
                 raise Fault("DeleteConflict", "Cannot delete entity, must remove roles from instance profile first.")
             iam.roles.pop(next((key for key, role in iam.roles.items() if role.name == name), None), None)
+        case "AWS::IAM::Policy":
+            for policies in _inline_policies(properties["Roles"]):
+                policies.pop(properties["PolicyName"], None)
         case "AWS::SSM::Parameter":
             ssm.delete_parameter(name)
         case "AWS::EKS::AccessEntry":
@@ -79,6 +87,15 @@ def is_unchanged(resource: Json, properties: Json) -> bool:
     if resource["Type"] == "AWS::IAM::Role":
         return all(resource["Properties"].get(key) == properties.get(key) for key in ("RoleName", "Path"))
     return bool(resource["Properties"] == properties)
+
+
+def _inline_policies(role_names: list[str]) -> Iterator[dict[str, str]]:
+    """Those of each role, to edit. The role is copied first, since a reset restores only which roles there are."""
+    for key, role in list(iam.roles.items()):
+        if role.name in role_names:
+            iam.roles[key] = copy.copy(role)
+            iam.roles[key].policies = dict(role.policies)
+            yield iam.roles[key].policies
 
 
 def _create_in_emulators(service: str, resource_type: str, params: Json, **key: str) -> None:
