@@ -18,11 +18,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Requirement;
@@ -205,7 +207,7 @@ class BuyingTest {
     @Test
     void packsSpotSoThatFifteenTypesFitAndPricesItAboveTheCheapest() {
         var types = new ArrayList<NodeType>();
-        for (int i = 0; i < 20; i++) types.add(withSpot(type("f" + i, 4, 4, 0.05 + 0.001 * i), 0.4));
+        for (int i = 0; i < 30; i++) types.add(withSpot(type("f" + i, 4, 4, 0.05 + 0.001 * i), 0.4));
         types.add(withSpot(type("bargain", 64, 4, 0.02), 0.4));
         NodePool spot = pool("default", Requirement.in(Keys.CAPACITY_TYPE, "spot"));
         SchedulingPlan plan =
@@ -215,6 +217,20 @@ class BuyingTest {
             // The expected rank is just under 2, and each rank costs $0.0016 more.
             assertThat(node.hourlyCost()).isCloseTo(0.081 + 1.966 * 0.0016, within(1e-5));
         });
+    }
+
+    @Test
+    void aSpotPoolOfFewTypesIsNotHeldToTheSmallest() {
+        List<NodeType> types = Stream.of(2, 4, 8)
+                .flatMap(cpus -> Stream.of("c", "m", "r").map(family -> withSpot(type(family, cpus, 4, 0.05), 0.4)))
+                .toList();
+        NodePool spot = pool("default", Requirement.in(Keys.CAPACITY_TYPE, "spot"));
+        SchedulingPlan plan = Scheduler.solve(problem(pods(12, WEB))
+                .withSupplies(List.of(NodePoolSupply.of(spot, types)))
+                .withDaemonSets(List.of(new DaemonSet("agent", spec("agent", 1, 0)))));
+        assertThat(plan.nodes())
+                .hasSize(4)
+                .allSatisfy(node -> assertThat(types(node)).hasSize(6));
     }
 
     @Test

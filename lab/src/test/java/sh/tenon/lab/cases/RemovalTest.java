@@ -17,6 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.lab.sim.kubernetes.Eviction;
@@ -127,6 +128,29 @@ class RemovalTest {
 
         assertThat(fewest).hasValue(3);
         assertThat(it.simulation.evictions()).hasSizeBetween(4, 6).noneMatch(Eviction::forced);
+    }
+
+    @Test
+    void aPodThatToleratesEveryTaintIsNotPassedBetweenDrainingNodes() {
+        Case it = Case.plain();
+        for (String zone : List.of("a", "b"))
+            it.kube.apply(Workload.deployment("job-" + zone, 1, 500, 256)
+                    .selecting(Keys.ZONE, "us-east-1" + zone)
+                    .annotated(Keys.DO_NOT_DISRUPT, "true"));
+        // The open node has room for it, but is fuller than the two that are draining.
+        it.kube.apply(Workload.deployment("web", 1, 1400, 2048).selecting(Keys.ZONE, "us-east-1c"));
+        it.settled();
+        for (String job : List.of("job-a", "job-b"))
+            it.kube.deleteNode(it.kube.pods(job).get(0).nodeName());
+        it.simulation.run(ofMinutes(20));
+        it.simulation.passGap(ofSeconds(10));
+        it.kube.apply(Workload.deployment("agent", 1, 200, 256).toleratingEverything());
+
+        it.simulation.run(ofMinutes(30));
+
+        assertThat(it.simulation.evictions()).hasSizeLessThanOrEqualTo(3);
+        assertThat(it.kube.node(it.kube.pods("agent").get(0).nodeName()).hasTaint(Taint.DISRUPTED))
+                .isFalse();
     }
 
     @Test

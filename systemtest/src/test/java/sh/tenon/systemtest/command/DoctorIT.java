@@ -24,6 +24,7 @@ class DoctorIT {
     void passesAHealthySetUpAndNamesEachThingThatIsThenBroken(TestLab lab) {
         TestCluster cluster = lab.cluster();
         cluster.apply(Samples.nodeClass("default") + Samples.pool("default", List.of("spot"), "", ""));
+        lab.functions().invoke(LabFunction.CATALOG, "{}");
         lab.tick();
         Await.until(
                 "a pass",
@@ -32,7 +33,7 @@ class DoctorIT {
                         OperatorCommands.json("doctor", "--kubernetes-version", "1.34")
                                 .path("checks"),
                         "status"))
-                .hasSize(17)
+                .hasSize(19)
                 .containsOnly("ok");
 
         lab.functions().pause(LabFunction.RECONCILER);

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
@@ -81,6 +82,8 @@ public final class DrainController {
         }
         // The pods are on record before the first of them goes.
         pass.writer().commit(changes);
+        if (steps.values().stream().flatMap(step -> step.evict().stream()).anyMatch(NodeDrainer::mayReturn))
+            markFull(steps.keySet());
         steps.forEach((claim, step) -> {
             try {
                 report(
@@ -93,6 +96,15 @@ public final class DrainController {
         });
         // Drains that are all blocked would otherwise run pass after pass for as long as they stay so.
         if (cutShort && progress) pass.wakeIn(Duration.ZERO);
+    }
+
+    /** The successor of a pod that tolerates the taint would like no node better than another draining one, which is nearly empty. */
+    private void markFull(Set<NodeClaim> draining) {
+        try {
+            draining.forEach(claim -> snapshot.nodeOf(claim).ifPresent(pass.cluster()::markFull));
+        } catch (PortFailure failure) {
+            // Each drain marks its own node, and reports it if that fails.
+        }
     }
 
     private Optional<DrainAction> next(NodeClaim claim, Termination termination, List<StateChange> changes) {

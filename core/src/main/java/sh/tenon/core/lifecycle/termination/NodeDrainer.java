@@ -9,7 +9,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
@@ -60,18 +59,22 @@ public final class NodeDrainer {
      * @param leaving the pods whose successors are still to be scheduled
      */
     public static Map<String, String> evict(Cluster cluster, Node node, List<Pod> pods, List<Pod> leaving) {
-        Predicate<Pod> mayReturn = pod -> !pod.belongsToNode() && pod.spec().tolerates(Taint.DISRUPTED);
+
         var refusals = new HashMap<String, String>();
         try {
-            if (leaving.stream().anyMatch(mayReturn)) cluster.markFull(node);
+            if (leaving.stream().anyMatch(NodeDrainer::mayReturn)) cluster.markFull(node);
         } catch (PortFailure failure) {
             String reason = "it tolerates the taint, and the node cannot be marked as full: " + failure.getMessage();
-            pods.stream().filter(mayReturn).forEach(pod -> refusals.put(pod.key(), reason));
+            pods.stream().filter(NodeDrainer::mayReturn).forEach(pod -> refusals.put(pod.key(), reason));
         }
         List<Pod> going =
                 pods.stream().filter(pod -> !refusals.containsKey(pod.key())).toList();
         if (!going.isEmpty()) refusals.putAll(cluster.evict(going));
         return refusals;
+    }
+
+    static boolean mayReturn(Pod pod) {
+        return !pod.belongsToNode() && pod.spec().tolerates(Taint.DISRUPTED);
     }
 
     /** The node closed to new pods, and out of load balancers. */

@@ -80,7 +80,10 @@ public final class OfferingSet {
         return both;
     }
 
-    /** This set, with its minimum of types lowered to the number that hold the request; null if none does. */
+    /**
+     * This set, with its minimum of types lowered to half of those that hold the request; null if none does. To keep them all would hold
+     * every node to the smallest of them.
+     */
     @Nullable
     public OfferingSet around(long[] request) {
         var types = new BitSet();
@@ -88,10 +91,10 @@ public final class OfferingSet {
         for (int offer : cheapestPerType()) {
             int type = nodeSource.index.offers[offer].type();
             if (!nodeSource.holds(offer, request) || types.get(type)) continue;
-            if (++found == minTypes) return this;
+            if (++found == 2 * minTypes - 1) return this;
             types.set(type);
         }
-        return found == 0 ? null : nodeSource.offeringSet(offers, found);
+        return found == 0 ? null : nodeSource.offeringSet(offers, (found + 1) / 2);
     }
 
     /** No load that exceeds this in any resource gets a quote. */
