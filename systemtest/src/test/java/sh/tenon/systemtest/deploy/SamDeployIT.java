@@ -64,13 +64,7 @@ class SamDeployIT {
     @BeforeAll
     static void deploy(@TempDir Path folder) throws IOException {
         URI endpoint = Upstream.endpoint().orElseGet(() -> Upstream.localStack().endpoint());
-        environment = Map.of(
-                "AWS_ENDPOINT_URL", endpoint.toString(),
-                "AWS_REGION", "us-east-1",
-                "AWS_DEFAULT_REGION", "us-east-1",
-                "AWS_ACCESS_KEY_ID", "testing",
-                "AWS_SECRET_ACCESS_KEY", "testing",
-                "AWS_EC2_METADATA_DISABLED", "true");
+        environment = Upstream.environment(endpoint);
         aws = AwsClients.at(endpoint, "us-east-1", () -> AwsBasicCredentials.create("testing", "testing"));
         var withoutMaven = new HashMap<>(environment);
         withoutMaven.put("PATH", folder.toString());

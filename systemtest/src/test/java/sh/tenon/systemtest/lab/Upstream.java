@@ -1,6 +1,7 @@
 package sh.tenon.systemtest.lab;
 
 import java.net.URI;
+import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Assumptions;
 
@@ -36,5 +37,16 @@ public final class Upstream {
             throw new IllegalArgumentException(
                     "-D%s is '%s'; give localstack, or a URL such as http://127.0.0.1:4566".formatted(PROPERTY, text));
         return URI.create(text);
+    }
+
+    /** Points a tool at the emulator, and at nothing else. */
+    public static Map<String, String> environment(URI endpoint) {
+        return Map.of(
+                "AWS_ENDPOINT_URL", endpoint.toString(),
+                "AWS_REGION", "us-east-1",
+                "AWS_DEFAULT_REGION", "us-east-1",
+                "AWS_ACCESS_KEY_ID", "testing",
+                "AWS_SECRET_ACCESS_KEY", "testing",
+                "AWS_EC2_METADATA_DISABLED", "true");
     }
 }
