@@ -525,7 +525,7 @@ Resources:
               ForAllValues:StringLike:
                 dynamodb:LeadingKeys: ["state#*", "audit#*", "lease#*"]
           - Effect: Allow
-            Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+            Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:UpdateItem]
             Resource: !GetAtt Table.Arn
             Condition:
               ForAllValues:StringLike:

@@ -1,11 +1,14 @@
 package sh.tenon.core.pass;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.port.PortFailure;
@@ -100,6 +103,15 @@ public final class StateWriter {
 
     /** Stores the change. Putting an item as it already is writes nothing, unless an audit record rests on it. */
     public void commit(StateChange change) {
+        commit(change, (writes, records) -> store.commit(writes, records, fence));
+    }
+
+    /** Stores the last change of a pass, which must write something, and gives up the lease with it. */
+    public void commitAndRelease(StateChange change) {
+        commit(change, (writes, records) -> store.commitAndRelease(writes, records, requireNonNull(fence)));
+    }
+
+    private void commit(StateChange change, BiFunction<List<Store.Write>, List<AuditRecord>, Store.Result> send) {
         var writes = new ArrayList<Store.Write>();
         change.writes.forEach((key, item) -> {
             Optional<Store.Stored> held = Optional.ofNullable(stored.get(key));
@@ -113,7 +125,7 @@ public final class StateWriter {
         List<AuditRecord> records = change.records.stream().map(this::stamped).toList();
         state = null;
         try {
-            switch (store.commit(writes, records, fence)) {
+            switch (send.apply(writes, records)) {
                 case COMMITTED -> remember(writes, records);
                 case CONFLICT -> {
                     List<Store.Stored> fresh = source.get();

@@ -42,4 +42,11 @@ public interface Store {
 
     /** All or nothing. With a fence, nothing unless that lease is the latest one given out. */
     Result commit(List<Write> writes, List<AuditRecord> audit, @Nullable Lease fence);
+
+    /** A fenced {@link #commit} that, if it holds, also releases the lease. */
+    default Result commitAndRelease(List<Write> writes, List<AuditRecord> audit, Lease lease) {
+        Result result = commit(writes, audit, lease);
+        if (result == Result.COMMITTED) release(lease);
+        return result;
+    }
 }

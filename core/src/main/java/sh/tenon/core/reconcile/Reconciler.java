@@ -80,17 +80,19 @@ public final class Reconciler {
                 requeuer.pass(cluster, MIN_RETRY);
                 return report.outcome(PassReport.Outcome.BUSY).build();
             }
+            boolean released = false;
             try {
                 StateWriter writer = StateWriter.under(lease, connection.store(), clock, ids);
                 Instant deadline =
                         started.plus(Collections.max(List.of(timeLeft.minus(CLOSING_TIME), timeLeft.dividedBy(2))));
                 try {
                     run(connection, writer, passId, hinted, started, deadline, report);
+                    released = true;
                 } finally {
                     report.records(writer.committed());
                 }
             } finally {
-                connection.store().release(lease);
+                if (!released) connection.store().release(lease);
             }
         } catch (PortFailure | StateWriter.Closed | StateWriter.Superseded failure) {
             report.problems(List.of(String.valueOf(failure.getMessage())));
@@ -164,7 +166,7 @@ public final class Reconciler {
         wakes.stream()
                 .min(Comparator.naturalOrder())
                 .ifPresent(wanted -> wake(connection.registration().cluster(), wanted, last.wakeAt(), status));
-        writer.commit(new StateChange().put(status.build()).put(lookups));
+        writer.commitAndRelease(new StateChange().put(status.build()).put(lookups));
     }
 
     private static void dropEarlierGrants(StateWriter writer, CloudProvider.ControlPlane controlPlane) {

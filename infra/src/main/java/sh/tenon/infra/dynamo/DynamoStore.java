@@ -2,6 +2,7 @@ package sh.tenon.infra.dynamo;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -26,12 +27,16 @@ import software.amazon.awssdk.services.dynamodb.model.ReturnValue;
 import software.amazon.awssdk.services.dynamodb.model.TransactWriteItem;
 import software.amazon.awssdk.services.dynamodb.model.TransactWriteItemsRequest;
 import software.amazon.awssdk.services.dynamodb.model.TransactionCanceledException;
+import software.amazon.awssdk.services.dynamodb.model.Update;
 import software.amazon.awssdk.services.dynamodb.model.UpdateItemRequest;
 
 /** One cluster's {@link Store} in the stack's table. */
 public final class DynamoStore implements Store {
     private static final String COMMIT = "dynamodb:TransactWriteItems";
     private static final String STILL_HELD = "#holder = :holder AND #token = :token";
+    private static final String RELEASE = "SET #until = :never";
+    private static final Map<String, String> LEASE_NAMES =
+            Map.of("#holder", "holder", "#token", "token", "#until", "until");
     /** Reasons for a cancellation that say nothing against trying again. */
     private static final Set<String> PASSING =
             Set.of("None", "TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded");
@@ -68,12 +73,11 @@ public final class DynamoStore implements Store {
 
     @Override
     public void release(Lease lease) {
-        var values = new HashMap<>(heldBy(lease));
-        values.put(":never", DynamoTable.number(0));
+
         updateLease(UpdateItemRequest.builder()
-                .updateExpression("SET #until = :never")
+                .updateExpression(RELEASE)
                 .conditionExpression(STILL_HELD)
-                .expressionAttributeValues(values));
+                .expressionAttributeValues(releasedBy(lease)));
     }
 
     @Override
@@ -89,19 +93,37 @@ public final class DynamoStore implements Store {
         return table.get(ItemRows.PREFIX + cluster, key).flatMap(ItemRows::read);
     }
 
+    @Override
+    public Result commit(List<Write> writes, List<AuditRecord> audit, @Nullable Lease fence) {
+        return transact(writes, audit, fence == null ? null : check(fence));
+    }
+
+    @Override
+    public Result commitAndRelease(List<Write> writes, List<AuditRecord> audit, Lease lease) {
+        Update release = Update.builder()
+                .tableName(table.name())
+                .key(leaseKey())
+                .updateExpression(RELEASE)
+                .conditionExpression(STILL_HELD)
+                .expressionAttributeNames(LEASE_NAMES)
+                .expressionAttributeValues(releasedBy(lease))
+                .build();
+        return transact(
+                writes, audit, TransactWriteItem.builder().update(release).build());
+    }
+
     /**
      * The trail's index is written first, since it can be larger than a transaction: an entry whose record never follows
      * is passed over by readers. Every attempt has the same token, so a transaction whose reply was lost is not applied
      * twice, nor mistaken for a conflict.
      */
-    @Override
-    public Result commit(List<Write> writes, List<AuditRecord> audit, @Nullable Lease fence) {
+    private Result transact(List<Write> writes, List<AuditRecord> audit, @Nullable TransactWriteItem fence) {
         if (writes.size() + audit.size() > MAX_COMMIT_SIZE) {
             throw new IllegalArgumentException("A commit holds %d writes and records; the most is %d"
                     .formatted(writes.size() + audit.size(), MAX_COMMIT_SIZE));
         }
         var actions = new ArrayList<TransactWriteItem>();
-        if (fence != null) actions.add(check(fence));
+        if (fence != null) actions.add(fence);
         writes.forEach(write -> actions.add(action(write)));
         for (AuditRecord record : audit) {
             Put put = Put.builder()
@@ -183,7 +205,7 @@ public final class DynamoStore implements Store {
     private Optional<Map<String, AttributeValue>> updateLease(UpdateItemRequest.Builder update) {
         UpdateItemRequest request = update.tableName(table.name())
                 .key(leaseKey())
-                .expressionAttributeNames(Map.of("#holder", "holder", "#token", "token", "#until", "until"))
+                .expressionAttributeNames(LEASE_NAMES)
                 .returnValues(ReturnValue.ALL_NEW)
                 .build();
         for (int attempt = 1; ; attempt++) {
@@ -206,5 +228,11 @@ public final class DynamoStore implements Store {
 
     private static Map<String, AttributeValue> heldBy(Lease lease) {
         return Map.of(":holder", AttributeValue.fromS(lease.holder()), ":token", DynamoTable.number(lease.token()));
+    }
+
+    private static Map<String, AttributeValue> releasedBy(Lease lease) {
+        var values = new HashMap<>(heldBy(lease));
+        values.put(":never", DynamoTable.number(0));
+        return values;
     }
 }

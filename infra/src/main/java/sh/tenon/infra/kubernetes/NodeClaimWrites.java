@@ -113,9 +113,7 @@ final class NodeClaimWrites {
             }
             applied(api.merge(path + "/status", KubeApi.object().set("status", wanted)));
         }
-        if (status.claim().terminating() && !deleting(held))
-            applied(api.delete(
-                    path, PodWrites.onlyIfUid(held.at("/metadata/uid").asString(""))));
+        if (status.claim().terminating() && !deleting(held)) delete(path, held);
     }
 
     /** The finalizer goes first. An object that was deleted and still had it would be taken for a request to replace the node. */
@@ -127,9 +125,11 @@ final class NodeClaimWrites {
         if (kept.size() < finalizers(held).count()
                 && !applied(api.merge(
                         path, patch(KubeApi.object().set("finalizers", KubeApi.JSON.valueToTree(kept)), held)))) return;
-        if (!deleting(held))
-            applied(api.delete(
-                    path, PodWrites.onlyIfUid(held.at("/metadata/uid").asString(""))));
+        if (!deleting(held)) delete(path, held);
+    }
+
+    private void delete(String path, JsonNode held) {
+        applied(api.delete(path, PodWrites.onlyIfUid(held.at("/metadata/uid").asString(""))));
     }
 
     /** Labels, annotations and finalizers that others have added stay. */

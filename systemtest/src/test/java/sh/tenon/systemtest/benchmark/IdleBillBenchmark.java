@@ -108,6 +108,15 @@ class IdleBillBenchmark {
                 + requests.stream()
                         .collect(Collectors.groupingBy(
                                 AwsRequest::action, TreeMap::new, Collectors.summingDouble(request -> scale))));
+        List<String> ofPasses = requests.stream()
+                .filter(request -> request.caller().equals(LabFunction.RECONCILER.logicalId()))
+                .map(AwsRequest::action)
+                .toList();
+        // Each pass begins by reading its registration.
+        System.out.println("Calls to AWS, pass by pass: "
+                + Stream.of(String.join(" ", ofPasses).split("(?=GetParameter )", -1))
+                        .map(pass -> pass.strip().split(" ", -1).length)
+                        .toList());
         System.out.printf("A pass takes %.2f s%n", passSeconds / reconciler);
         hourly("Lambda invocations", reconciler + others + 1, 0.20e-6);
         hourly(

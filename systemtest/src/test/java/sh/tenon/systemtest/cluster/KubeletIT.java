@@ -93,8 +93,8 @@ class KubeletIT {
     /** Tenon checks types and not ranges, so this reaches the kubelet, and shows that the test above can fail. */
     @Test
     void refusesAValueOutOfRange(@TempDir Path folder) throws IOException, InterruptedException {
-        assertThat(verdict("{containerLogMaxFiles: 1}", folder))
-                .contains("containerLogMaxFiles")
+        assertThat(verdict("{registryPullQPS: -1}", folder))
+                .contains("registryPullQPS")
                 .doesNotContain(ACCEPTED);
     }
 }

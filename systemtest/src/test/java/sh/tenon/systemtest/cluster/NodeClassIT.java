@@ -181,6 +181,9 @@ class NodeClassIT {
 
     @Test
     void aClassWhoseRoleCannotJoinSaysWhyAndLaunchesNothing(TestLab lab) {
+        lab.cluster().version("1.34");
+        lab.awaitQuiet();
+        OperatorCommands.forgetLookups(lab);
         String stranger = role(lab, "stranger");
         String auto = role(lab, "auto");
         lab.aws()

@@ -42,6 +42,21 @@ public abstract class StoreContract {
     }
 
     @Test
+    void theLastCommitReleasesTheLeaseOnlyIfItHolds() {
+        Store.Lease lease = store().acquire("a", NOW, TERM).orElseThrow();
+        assertThat(store().commitAndRelease(List.of(put("x", 1, 9)), List.of(), lease))
+                .isEqualTo(Store.Result.CONFLICT);
+        assertThat(store().acquire("b", NOW, TERM)).isEmpty();
+
+        assertThat(store().commitAndRelease(List.of(put("x", 1, 0)), List.of(), lease))
+                .isEqualTo(Store.Result.COMMITTED);
+        assertThat(store().acquire("b", NOW, TERM)).isPresent();
+        assertThat(store().commitAndRelease(List.of(put("x", 2, 1)), List.of(), lease))
+                .isEqualTo(Store.Result.LEASE_LOST);
+        assertThat(store().acquire("c", NOW, TERM)).isEmpty();
+    }
+
+    @Test
     void formerHolderCommitsNothingEvenOnceTheLeaseIsFreeAgain() {
         Store.Lease former = store().acquire("a", NOW, TERM).orElseThrow();
         assertThat(store().commit(List.of(put("x", 1, 0)), List.of(), former)).isEqualTo(Store.Result.COMMITTED);

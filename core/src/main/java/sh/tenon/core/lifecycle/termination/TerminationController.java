@@ -81,7 +81,9 @@ public final class TerminationController {
         Duration wait = snapshot.pool(claim.pool())
                 .map(NodePool::loadBalancerDrain)
                 .orElse(snapshot.cluster().loadBalancerDrain());
-        return wait != null && snapshot.now().isBefore(termination.drainedAt().plus(wait));
+        return wait != null
+                && !wait.isZero()
+                && snapshot.now().isBefore(termination.drainedAt().plus(wait));
     }
 
     /** Those whose volumes have been detached, or that can wait no longer. */

@@ -53,8 +53,8 @@ public final class ChaosScenario {
 
     private static final Duration MAX_WAIT = Duration.ofMinutes(10);
     private static final Duration LOOK_EVERY = Duration.ofSeconds(20);
-    /** Long enough for a refresh, which replaces the broken image that a fault may have left in the saved look-ups. */
-    private static final Duration SETTLED_LOOKUPS = Duration.ofMinutes(3);
+    /** Long enough for an idle Tenon to refresh its look-ups, and so to learn of the last image that came out. */
+    private static final Duration SETTLED_LOOKUPS = Duration.ofMinutes(7);
 
     private static final Duration REST = Duration.ofMinutes(3);
     private static final String FOREIGN_NODE = "managed-1";
@@ -221,10 +221,14 @@ public final class ChaosScenario {
 
     private void runSteadily() {
         SimKubernetes kube = simulation.kube();
+        boolean newImage = random.nextBoolean();
+        // Nothing could tell Tenon of a new image during the outage, so a day has one or the other.
+        if (!newImage && injector.has(Fault.LOOKUPS_DOWN)) {
+            simulation.run(SETTLED_LOOKUPS);
+            simulation.ec2().lookupsDown(true);
+        }
         obstacles.startTheRest();
-        if (injector.has(Fault.LOOKUPS_DOWN))
-            simulation.after(SETTLED_LOOKUPS, () -> simulation.ec2().lookupsDown(true));
-        if (random.nextBoolean()) simulation.after(Duration.ofSeconds(30), simulation.ec2()::releaseImage);
+        if (newImage) simulation.after(Duration.ofSeconds(30), simulation.ec2()::releaseImage);
         setting.ofKind(Workload.Kind.DEPLOYMENT).stream().limit(1).forEach(workload -> {
             simulation.after(Duration.ofMinutes(4), () -> kube.scale(workload.key(), workload.replicas() * 3));
             simulation.after(Duration.ofMinutes(8), () -> kube.apply(workload));

@@ -25,7 +25,7 @@ public enum Fault {
     /** A pass cannot read every pod in time, as in a cold execution environment of a large cluster. */
     PARTIAL_VIEW,
     API_SERVER_DOWN,
-    /** IAM, SSM and EKS fail every call. If the seed has this, they also stay down for as long as the obstacles do. */
+    /** IAM, SSM and EKS fail every call. On some days they also stay down for as long as the obstacles do. */
     LOOKUPS_DOWN,
     NODE_WRITES_REFUSED,
     ZONE_OUTAGE,
