@@ -2,6 +2,7 @@ package sh.tenon.systemtest.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,6 +20,7 @@ import sh.tenon.infra.manifest.files.ManifestFiles;
 import sh.tenon.infra.manifest.files.Manifests;
 import sh.tenon.infra.manifest.objects.PodReader;
 import sh.tenon.infra.manifest.yaml.Yaml;
+import sh.tenon.lab.local.kubernetes.LabCluster;
 import sh.tenon.lab.local.support.Await;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
@@ -60,6 +62,7 @@ class ManifestsIT {
 
     @Test
     void aTemplateInAFileReadsAsThePodThatIsMadeOfIt(TestLab lab) {
+        assumeTrue(LabCluster.VERSION.compareTo("1.34") >= 0, "pods have resources of their own since Kubernetes 1.34");
         TestCluster cluster = lab.cluster();
         cluster.apply(AWKWARD);
         Await.until(

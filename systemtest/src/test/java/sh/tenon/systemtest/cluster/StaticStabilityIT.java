@@ -26,8 +26,7 @@ class StaticStabilityIT {
     @Test
     void coldFunctionsLaunchAndDrainWhileIamSsmEksAndPricingHangOrFail(TestLab lab) {
         TestCluster cluster = lab.cluster();
-        // The reset has emptied the table, where a warm function takes the registration to be saved.
-        lab.functions().coldStart(LabFunction.RECONCILER);
+
         cluster.apply(POOL + Samples.deployment("web", 1, "1500m", "1Gi"));
         cluster.awaitRunning("default", 1);
         lab.awaitQuiet();

@@ -18,6 +18,7 @@ import sh.tenon.lab.local.aws.Interruption;
 import sh.tenon.lab.local.aws.LabInstance;
 import sh.tenon.lab.local.lambda.LabFunction;
 import sh.tenon.lab.local.support.Await;
+import sh.tenon.systemtest.command.OperatorCommands;
 import sh.tenon.systemtest.lab.ForeignVpc;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
@@ -88,7 +89,17 @@ final class EveryAwsCall {
         useOwnTemplate(spot);
         // The router then reads the registration from the table.
         lab.aws().fail("GetParameter", "AccessDeniedException", -1);
+        // Without saved look-ups, it asks EKS for the endpoint.
+        lab.functions().pause(LabFunction.RECONCILER);
+        OperatorCommands.forgetLookups(lab);
+        lab.functions().coldStart(LabFunction.ROUTER);
         lab.aws().interrupt(spot.id(), Interruption.SPOT);
+        Await.until(
+                "the taint",
+                () -> lab.cluster()
+                        .kubectl("get", "nodes", "-o", "jsonpath={..taints}")
+                        .contains("disrupted"));
+        lab.functions().resume(LabFunction.RECONCILER);
         for (String queue : List.of("EventQueueUrl", "WorkQueueUrl")) {
             String group = queue.startsWith("Work") ? "tour" : null;
             lab.aws()

@@ -14,6 +14,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import sh.tenon.infra.dynamo.SavedRegistrations;
+import sh.tenon.infra.stack.Registrations;
 import sh.tenon.infra.stack.StackResources;
 import sh.tenon.lab.local.Lab;
 import sh.tenon.lab.local.kubernetes.ControlPlane;
@@ -164,6 +166,10 @@ public final class TestLab implements AutoCloseable {
 
     private void install() {
         cluster.install();
+        // A warm reconciler saves it only when it changes, so it has to be in the table that each reset brings back.
+        new Registrations(aws.clients())
+                .find(cluster.name())
+                .ifPresent(new SavedRegistrations(aws.clients(), outputs().get("TableName"))::save);
         lab.moto().call("save");
     }
 }
