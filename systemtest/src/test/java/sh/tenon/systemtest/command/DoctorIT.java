@@ -82,7 +82,6 @@ class DoctorIT {
                         "crds", List.of("nodepools.karpenter.sh", "tenon connect lab"),
                         "access-entries", List.of("has no access entry", "tenon connect lab"),
                         "webhook", List.of("cannot call it", "API Gateway"),
-                        "spot-role", List.of("AWSServiceRoleForEC2Spot", "create-service-linked-role"),
                         "dead-letters", List.of("1 message", "receive-message"),
                         "classes", List.of("class lost", "subnetSelectorTerms"),
                         "blocking-webhooks", List.of("pods.example.com", "failurePolicy"),
@@ -92,6 +91,11 @@ class DoctorIT {
                         .as(check + " in " + broken.out())
                         .contains(words));
         assertThat(failures.get("pools")).contains("class missing");
+        assertThat(broken.json().path("checks"))
+                .filteredOn(check -> check.path("check").asString().equals("spot-role"))
+                .singleElement()
+                .asString()
+                .contains("\"warn\"", "AWSServiceRoleForEC2Spot", "create-service-linked-role");
         assertThat(broken.out()).doesNotContainPattern("[0-9a-f]{64}");
         assertThat(cluster.kubectl("get", "validatingwebhookconfigurations")).doesNotContain("doctor");
 
