@@ -57,6 +57,7 @@ public final class InvariantChecker {
 
     private final Map<String, String> instanceByClaim = new HashMap<>();
     private final Map<String, Termination> terminationByInstance = new HashMap<>();
+    private final Set<String> everHadDeadline = new HashSet<>();
     private final Set<String> joined = new HashSet<>();
     private final Map<String, Termination.Cause> emptying = new HashMap<>();
     private final Map<String, String> instanceByPod = new HashMap<>();
@@ -224,6 +225,7 @@ public final class InvariantChecker {
                 () -> "the termination of " + id + " was written over");
         if (termination == null) return;
         terminationByInstance.put(id, termination);
+        if (termination.deadline() != null) everHadDeadline.add(id);
         if (!wasGoing) decided(claim, termination);
     }
 
@@ -369,6 +371,8 @@ public final class InvariantChecker {
                 Invariant.AUDITED,
                 () -> "%s is evicted from %s, which is not going, with no record".formatted(pod.key(), id));
         if (termination != null && termination.deadline() != null) return;
+        // A call that hung was decided on the table as it was before it was replaced.
+        if (everHadDeadline.contains(id) && simulation.calls().invokedAt().isBefore(tableReplacedAt)) return;
         require(
                 !eviction.forced(),
                 Invariant.PODS_PROTECTED,

@@ -33,7 +33,7 @@ import sh.tenon.lab.sim.invariant.Invariant;
 
 /** Something that Tenon's safety rests on, and how to take it away from outside, by making a port break its contract. */
 enum Safeguard {
-    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM, 5) {
+    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM, 1) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var sent = new AtomicInteger();
@@ -92,7 +92,7 @@ enum Safeguard {
             });
         }
     },
-    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 5) {
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 12) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
@@ -140,7 +140,7 @@ enum Safeguard {
             });
         }
     },
-    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED, 1) {
+    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED, 191) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var lost = new AtomicBoolean();
@@ -167,7 +167,7 @@ enum Safeguard {
                             .toList());
         }
     },
-    SWEEP(Invariant.NOTHING_LEAKED, 7) {
+    SWEEP(Invariant.NOTHING_LEAKED, 1) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -180,7 +180,7 @@ enum Safeguard {
                                     .toList());
         }
     },
-    TICK(Invariant.EVERY_POD_RUNS, 4) {
+    TICK(Invariant.EVERY_POD_RUNS, 6) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Clusters.names", (call, next) -> List.of());
@@ -199,7 +199,7 @@ enum Safeguard {
             return editingPools(pool -> pool.withLimits(Map.of()));
         }
     },
-    COST_CAP(Invariant.LIMITS_HOLD, 52) {
+    COST_CAP(Invariant.LIMITS_HOLD, 24) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -224,7 +224,7 @@ enum Safeguard {
         }
     },
     /** An eviction takes the pod's replicas on its node with it. */
-    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 310) {
+    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 16) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -238,7 +238,7 @@ enum Safeguard {
                                     .toList())));
         }
     },
-    CRD_IDENTITY(Invariant.NODES_OUTLIVE_THE_CRD, 7) {
+    CRD_IDENTITY(Invariant.NODES_OUTLIVE_THE_CRD, 57) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             Optional<Crd> first = day.simulation().kube().port().poolCrd();
@@ -251,14 +251,14 @@ enum Safeguard {
             return editingPods(pod -> pod.withUnschedulable(false));
         }
     },
-    CONSOLIDATE_AFTER(Invariant.EMPTY_NODES_GO, 6) {
+    CONSOLIDATE_AFTER(Invariant.EMPTY_NODES_GO, 3) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return editingPools(pool -> pool.withDisruption(pool.disruption().withConsolidateAfter(null)));
         }
     },
     /** Each pod seems to need most of the largest node. */
-    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 13) {
+    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 9) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return editingPods(pod -> pod.movable()
@@ -267,7 +267,7 @@ enum Safeguard {
         }
     },
     /** What Tenon has learnt of nodes that did not help is never stored. */
-    BACK_OFF(Invariant.SPENDING_BOUNDED, 34) {
+    BACK_OFF(Invariant.SPENDING_BOUNDED, 11) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
