@@ -19,10 +19,12 @@ import sh.tenon.core.explain.Overview;
 import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.port.Connection;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.lab.sim.TestSimulation;
+import sh.tenon.lab.sim.kubernetes.BootTimes;
 import sh.tenon.lab.sim.kubernetes.Workload;
 
 /** What pods and nodes go through while parts of AWS fail, shift or change under them. */
@@ -51,6 +53,25 @@ class AccountOutagesTest {
         simulation.ec2().lookupsDown(false);
         simulation.run(ofMinutes(3));
         assertThat(attention()).isEmpty();
+    }
+
+    @Test
+    void anInstanceAdoptedWhileLookUpsFailCountsAgainstItsPoolsLimit() {
+        simulation.cluster().bootTimes(BootTimes.USUAL.withJoin(ofMinutes(12)));
+        simulation.cluster().editPool("default", pool -> pool.withLimits(Map.of(Resources.CPU, 2000L)));
+        simulation.kube().apply(web);
+        simulation.run(ofMinutes(2).plusSeconds(20));
+        // This is how it is stored when its class cannot be looked up.
+        simulation.store(simulation
+                .claims()
+                .get(0)
+                .withCharge(Resources.NONE.with(Resources.NODES, 1))
+                .withHourlyCost(0));
+
+        simulation.kube().scale("web", 2);
+        simulation.run(ofMinutes(5));
+
+        assertThat(simulation.ec2().launched()).hasSize(1);
     }
 
     @Test

@@ -15,7 +15,7 @@ import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.port.ClusterEvent;
-import sh.tenon.core.provisioning.reservation.LimitUsage;
+import sh.tenon.core.provisioning.launch.LimitUsage;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.Move;

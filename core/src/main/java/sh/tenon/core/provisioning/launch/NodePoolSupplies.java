@@ -18,7 +18,6 @@ import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
-import sh.tenon.core.provisioning.reservation.LimitUsage;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.NodePoolSupply;
 import sh.tenon.core.state.NodeClaim;

@@ -1,4 +1,4 @@
-package sh.tenon.core.provisioning.reservation;
+package sh.tenon.core.provisioning.launch;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,6 +9,8 @@ import java.util.stream.Collectors;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.provisioning.reservation.PodReservations;
+import sh.tenon.core.provisioning.reservation.StalledDrains;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
@@ -58,8 +60,10 @@ public final class LimitUsage {
 
     /** Whether the nodes that are staying exceed the pool's limits or the cap. */
     public static boolean exceeded(Snapshot snapshot, String pool) {
-        List<NodeClaim> staying =
-                snapshot.claims().stream().filter(claim -> !claim.terminating()).toList();
+        List<NodeClaim> staying = snapshot.claims().stream()
+                .filter(claim -> !claim.terminating())
+                .map(claim -> sized(claim, snapshot))
+                .toList();
         Resources used = Resources.sum(
                 staying.stream().filter(claim -> claim.pool().equals(pool)).toList(), NodeClaim::charge);
         Double cap = snapshot.registration().maxHourlyCost();
@@ -75,7 +79,15 @@ public final class LimitUsage {
         return claims.stream()
                 .filter(claim -> mustFit(claim, snapshot)
                         || (!replaced.contains(claim.name()) && !stalledInStaticPool(claim, snapshot)))
+                .map(claim -> sized(claim, snapshot))
                 .toList();
+    }
+
+    /** An instance that was adopted while its class could not be looked up has no stored size or price until the next sweep. */
+    private static NodeClaim sized(NodeClaim claim, Snapshot snapshot) {
+        return claim.machine() == null || NodeClaimFactory.complete(claim)
+                ? claim
+                : NodeClaimFactory.completed(claim, snapshot);
     }
 
     /** A pool that terminates first has said that it cannot have a node's successor beside it. */
