@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
@@ -26,6 +25,10 @@ import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 /** The Terraform module under OpenTofu, on LocalStack. Its provider is a large download, so it runs only with {@code -Dterraform}. */
 @EnabledIfSystemProperty(named = "terraform", matches = ".*")
 class TerraformIT {
+    private interface Command {
+        String run(String arguments);
+    }
+
     private static final String ROOT_MODULE = """
         provider "aws" {
           s3_use_path_style           = true
@@ -78,7 +81,7 @@ class TerraformIT {
                 Files.createSymbolicLink(link, provider);
             }
         }
-        UnaryOperator<String> tofu = arguments -> Shell.run(
+        Command tofu = arguments -> Shell.run(
                 environment,
                 "",
                 Stream.concat(Stream.of(bin.resolve("tofu"), "-chdir=" + folder), Stream.of(arguments.split(" ", -1)))
@@ -86,14 +89,14 @@ class TerraformIT {
         var registrations = new Registrations(
                 AwsClients.at(endpoint, "us-east-1", () -> AwsBasicCredentials.create("testing", "testing")));
 
-        tofu.apply("init -plugin-dir=plugins");
-        tofu.apply("apply -auto-approve");
+        tofu.run("init -plugin-dir=plugins");
+        tofu.run("apply -auto-approve");
 
-        assertThat(tofu.apply("output -raw days")).isEqualTo("7");
-        assertThat(tofu.apply("output -raw role")).contains("role/tenon-us-east-1/by-terraform/");
+        assertThat(tofu.run("output -raw days")).isEqualTo("7");
+        assertThat(tofu.run("output -raw role")).contains("role/tenon-us-east-1/by-terraform/");
         assertThat(registrations.find("prod"))
                 .contains(ClusterRegistration.of("by-terraform", "prod").withMode(ClusterSettings.Mode.OBSERVE));
-        tofu.apply("destroy -auto-approve");
+        tofu.run("destroy -auto-approve");
         assertThat(registrations.all()).isEmpty();
     }
 }
