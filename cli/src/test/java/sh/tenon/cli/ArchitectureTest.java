@@ -189,8 +189,9 @@ class ArchitectureTest {
                         "securityGroupTerms",
                         "reservationTerms",
                         "placementGroup",
+                        // It is the cluster's, and a change of it must not replace every node.
+                        "podNetwork",
                         // It does not change what a running node is.
-
                         "minImageAge");
         List<String> hashed = TENON.get(DriftHashes.class).getMethodCallsFromSelf().stream()
                 .filter(call -> call.getTargetOwner().isEquivalentTo(type))

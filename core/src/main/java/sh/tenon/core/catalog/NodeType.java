@@ -3,7 +3,6 @@ package sh.tenon.core.catalog;
 import java.util.List;
 import java.util.Map;
 import sh.tenon.core.Buildable;
-import sh.tenon.core.nodeclass.PodAddresses;
 import sh.tenon.core.resource.Resources;
 
 /**

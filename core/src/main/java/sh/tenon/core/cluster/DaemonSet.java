@@ -3,7 +3,6 @@ package sh.tenon.core.cluster;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import sh.tenon.core.nodeclass.PodNetwork;
 
 /**
  * A DaemonSet. The spec includes the tolerations that its controller adds to every pod.

@@ -8,6 +8,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import sh.tenon.core.catalog.InstanceType;
+import sh.tenon.core.catalog.PodAddresses;
+import sh.tenon.core.cluster.PodNetwork;
 import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.resource.Resources;
 
@@ -101,12 +103,20 @@ final class Allocatable {
 
     /** Windows nodes run no CNI DaemonSet. Their pods take addresses of the node's subnet. */
     static PodAddresses addresses(NodeClass spec, InstanceType type) {
-        return PodAddresses.of(spec.family().windows() ? PodNetwork.UNKNOWN : spec.podNetwork(), spec, type);
+        return PodAddresses.of(
+                spec.family().windows() ? PodNetwork.UNKNOWN : spec.podNetwork(), type, efaOnlyInterfaces(spec));
     }
 
     /** The limit that the images know for the type, which is that of the VPC CNI with its defaults. */
     private static long tableLimit(NodeClass spec, InstanceType type) {
-        return PodAddresses.of(PodNetwork.UNKNOWN, spec, type).byInterfaces();
+        return PodAddresses.of(PodNetwork.UNKNOWN, type, efaOnlyInterfaces(spec))
+                .byInterfaces();
+    }
+
+    private static long efaOnlyInterfaces(NodeClass spec) {
+        return spec.networkInterfaces().stream()
+                .filter(it -> it.efaOnly() && it.networkCardIndex() == 0)
+                .count();
     }
 
     /** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */

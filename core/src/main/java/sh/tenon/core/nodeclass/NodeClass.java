@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
+import sh.tenon.core.cluster.PodNetwork;
 
 /**
  * A valid {@code EC2NodeClass}.

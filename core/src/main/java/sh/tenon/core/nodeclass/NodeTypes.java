@@ -15,6 +15,7 @@ import sh.tenon.core.catalog.InstanceType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.catalog.TypeLabels;
+import sh.tenon.core.cluster.PodNetwork;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.resource.Resources;
 

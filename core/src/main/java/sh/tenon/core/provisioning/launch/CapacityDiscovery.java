@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Digest;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Node;
-import sh.tenon.core.nodeclass.PodNetwork;
+import sh.tenon.core.cluster.PodNetwork;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;

@@ -4,8 +4,8 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import sh.tenon.core.nodeclass.PodNetwork;
-import sh.tenon.core.nodeclass.PodNetworkBuilder;
+import sh.tenon.core.cluster.PodNetwork;
+import sh.tenon.core.cluster.PodNetworkBuilder;
 import tools.jackson.databind.JsonNode;
 
 /** Tells from a DaemonSet which pod network it runs, if any. */

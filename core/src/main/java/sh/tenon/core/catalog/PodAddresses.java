@@ -1,6 +1,6 @@
-package sh.tenon.core.nodeclass;
+package sh.tenon.core.catalog;
 
-import sh.tenon.core.catalog.InstanceType;
+import sh.tenon.core.cluster.PodNetwork;
 
 /**
  * The addresses that a pod network gives to the pods of one instance type, and those that it takes from the node's subnet.
@@ -21,12 +21,10 @@ public record PodAddresses(PodNetwork network, int interfaces, int slots, int pe
     /** What AWS recommends where addresses are plentiful, for a type of over 30 vCPUs. Smaller ones get the kubelet's default. */
     private static final int LARGE_NODE = 250;
 
-    static PodAddresses of(PodNetwork network, NodeClass spec, InstanceType type) {
+    /** EFA-only interfaces on the first network card hold no addresses. */
+    public static PodAddresses of(PodNetwork network, InstanceType type, long efaOnlyInterfaces) {
         InstanceType.Network hardware = type.network();
-        long interfaces = hardware.interfacesByCard().get(hardware.defaultCard())
-                - spec.networkInterfaces().stream()
-                        .filter(it -> it.efaOnly() && it.networkCardIndex() == 0)
-                        .count();
+        long interfaces = hardware.interfacesByCard().get(hardware.defaultCard()) - efaOnlyInterfaces;
         if (network.maxInterfaces() > 0) interfaces = Math.min(interfaces, network.maxInterfaces());
         if (network.customNetworking()) interfaces--;
         if (network.podSecurityGroups() && hardware.branchInterfaces() > 0) interfaces--;
@@ -37,7 +35,7 @@ public record PodAddresses(PodNetwork network, int interfaces, int slots, int pe
     }
 
     /** The pod limit of a node whose class sets none. */
-    long usualLimit(int vcpus) {
+    public long usualLimit(int vcpus) {
         int recommended = vcpus > 30 ? LARGE_NODE : KUBELET_DEFAULT;
         if (network.kind() == PodNetwork.Kind.OVERLAY) return KUBELET_DEFAULT;
         if (network.kind() == PodNetwork.Kind.IPV6) return recommended;
@@ -45,13 +43,13 @@ public record PodAddresses(PodNetwork network, int interfaces, int slots, int pe
     }
 
     /** A higher pod limit than this is known to leave pods without an address. Pods with security groups have interfaces of their own. */
-    long highestLimit() {
+    public long highestLimit() {
         return network.kind() == PodNetwork.Kind.VPC_CNI && !network.podSecurityGroups()
                 ? byInterfaces()
                 : Long.MAX_VALUE;
     }
 
-    long byInterfaces() {
+    public long byInterfaces() {
         return interfaces == 0 ? 0 : (long) interfaces * slots * perSlot + HOST_PODS;
     }
 

@@ -1,10 +1,9 @@
-package sh.tenon.core.nodeclass;
+package sh.tenon.core.cluster;
 
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import sh.tenon.core.Buildable;
-import sh.tenon.core.cluster.DaemonSet;
 
 /**
  * How pods get their addresses, which sets a node's pod limit and what it takes from its subnet. All but the kind are settings of the VPC CNI.
