@@ -82,8 +82,16 @@ public final class AvailabilityInvariants {
                 && simulation.calls().invokedAt().isAfter(poolsVanishedAt);
     }
 
+    /** A call that hung can arrive for a pod of a dead node after another node has taken that one's name. */
+    private boolean forAnEarlierNode(Pod pod, Node node) {
+        Instant scheduled = pod.scheduledAt();
+        return scheduled != null
+                && scheduled.isBefore(node.createdAt())
+                && simulation.calls().invokedAt().isBefore(node.createdAt());
+    }
+
     void evicting(Eviction eviction, Node node) {
-        if (!byChoice(node)) return;
+        if (!byChoice(node) || forAnEarlierNode(eviction.pod(), node)) return;
         checkPool(node);
         if (eviction.forced() || "true".equals(eviction.pod().annotations().get(Keys.DO_NOT_DISRUPT)))
             checkProtections(List.of(eviction.pod()), node);
