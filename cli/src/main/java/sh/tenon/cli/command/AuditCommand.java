@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,7 @@ import sh.tenon.ops.connect.Poller;
         })
 public final class AuditCommand extends Subcommand {
     private static final Duration POLL = Duration.ofSeconds(2);
+    private static final Pattern NAMESPACE = Pattern.compile("[a-z0-9]([-a-z0-9]*[a-z0-9])?");
 
     @Option(
             names = "--since",
@@ -72,6 +74,13 @@ public final class AuditCommand extends Subcommand {
     @Option(names = "--instance", paramLabel = "ID", description = "Records about this instance, from its launch on.")
     @Nullable
     String instance;
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "Records about pods of this namespace.")
+    @Nullable
+    String namespace;
 
     @Option(names = "--workload", paramLabel = "NAMESPACE/NAME", description = "Records about pods of this workload.")
     @Nullable
@@ -205,6 +214,8 @@ public final class AuditCommand extends Subcommand {
     }
 
     private AuditQuery query(Instant now) {
+        if (namespace != null && !NAMESPACE.matcher(namespace).matches())
+            throw wrongUsage("'%s' is not the name of a namespace".formatted(namespace));
         Instant to = until == null ? null : moment("--until", until, now, true);
         boolean oneThing = node != null || instance != null || pod != null;
         Instant from = since != null
@@ -218,6 +229,7 @@ public final class AuditCommand extends Subcommand {
                 .pool(pool)
                 .node(node)
                 .instance(instance)
+                .namespace(namespace)
                 .workload(namespaced(workload))
                 .pod(namespaced(pod))
                 .kinds(Set.copyOf(kinds))
@@ -230,7 +242,7 @@ public final class AuditCommand extends Subcommand {
                         "%s is '%s'; write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30:00Z".formatted(flag, text)));
     }
 
-    private static @Nullable String namespaced(@Nullable String name) {
-        return name == null || name.contains("/") ? name : "default/" + name;
+    private @Nullable String namespaced(@Nullable String name) {
+        return name == null || name.contains("/") ? name : requireNonNullElse(namespace, "default") + "/" + name;
     }
 }

@@ -23,6 +23,7 @@ public record AuditQuery(
         @Nullable String node,
         @Nullable String claim,
         @Nullable String instance,
+        @Nullable String namespace,
         @Nullable String workload,
         @Nullable String pod,
         Set<AuditRecord.Kind> kinds,
@@ -36,6 +37,8 @@ public record AuditQuery(
                 && (node == null || record.nodes().contains(node))
                 && (claim == null || record.claims().contains(claim))
                 && (instance == null || record.instances().contains(instance))
+                && (namespace == null
+                        || record.pods().stream().anyMatch(ref -> ref.pod().startsWith(namespace + "/")))
                 && (workload == null
                         || record.pods().stream().anyMatch(ref -> ref.workload().equals(workload)))
                 && (pod == null

@@ -107,6 +107,20 @@ class AuditTrailTest {
     }
 
     @Test
+    void aNamespaceMatchesTheRecordsThatNameOneOfItsPods() {
+        AuditRecord shop = record(0, START);
+        PodRef similar = new PodRef("shop-test/web-0", "shop-test/web", null);
+        AuditRecord other = record(1, START.plusSeconds(1)).withPods(List.of(similar));
+        AuditRecord both = record(2, START.plusSeconds(2))
+                .withPods(List.of(similar, shop.pods().get(0)));
+        commit(shop, other, both, record(3, START.plusSeconds(3)).withPods(List.of()));
+
+        assertThat(trail.find(ALL.withNamespace("shop"))).containsExactly(shop, both);
+        assertThat(trail.find(ALL.withNamespace("shop-test").withPool("pool-1")))
+                .containsExactly(other);
+    }
+
+    @Test
     void keepsOrderWhenCommitsInterleaveAndBatchesComeBackInPart() {
         dynamo.batchShare = 20;
         List<AuditRecord> all = IntStream.range(0, 600)
