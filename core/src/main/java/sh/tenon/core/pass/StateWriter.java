@@ -45,6 +45,7 @@ public final class StateWriter {
     private final Supplier<String> ids;
     private final Map<String, Store.Stored> stored = new HashMap<>();
     private final List<AuditRecord> committed = new ArrayList<>();
+    private final StateChange deferred = new StateChange();
     private @Nullable StoredState state;
 
     private StateWriter(
@@ -106,9 +107,16 @@ public final class StateWriter {
         commit(change, (writes, records) -> store.commit(writes, records, fence));
     }
 
+    /** Has a small change stored with the last one of the pass, which saves a call. It is lost if the pass does not get there. */
+    public void defer(StateChange change) {
+        deferred.and(change);
+    }
+
     /** Stores the last change of a pass, which must write something, and gives up the lease with it. */
     public void commitAndRelease(StateChange change) {
-        commit(change, (writes, records) -> store.commitAndRelease(writes, records, requireNonNull(fence)));
+        commit(
+                deferred.and(change),
+                (writes, records) -> store.commitAndRelease(writes, records, requireNonNull(fence)));
     }
 
     private void commit(StateChange change, BiFunction<List<Store.Write>, List<AuditRecord>, Store.Result> send) {

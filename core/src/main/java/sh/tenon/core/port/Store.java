@@ -5,6 +5,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cost.CostHour;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.StoredItem;
 
@@ -42,6 +43,9 @@ public interface Store {
 
     /** All or nothing. With a fence, nothing unless that lease is the latest one given out. */
     Result commit(List<Write> writes, List<AuditRecord> audit, @Nullable Lease fence);
+
+    /** Keeps hours of cost with the audit trail, where no pass reads them. One that starts at the same time is replaced. */
+    void archive(List<CostHour> hours);
 
     /** A fenced {@link #commit} that, if it holds, also releases the lease. */
     default Result commitAndRelease(List<Write> writes, List<AuditRecord> audit, Lease lease) {

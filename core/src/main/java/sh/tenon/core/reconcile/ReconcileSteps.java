@@ -82,6 +82,8 @@ final class ReconcileSteps {
         if (whole && pass.snapshot().observing())
             step("observing", () -> refused = ObserveMode.run(pass, tasks, status, refused));
         step("cleaning up", tasks::cleanUpIfDue);
+        if (whole && (servesAny() || !pass.snapshot().claims().isEmpty()))
+            step("counting cost", () -> CostSampling.runIfDue(pass, tasks.done()));
         Snapshot snapshot = pass.snapshot();
         var drifted = new DriftedNodes(snapshot, status.kept());
         StatusReporter.fill(

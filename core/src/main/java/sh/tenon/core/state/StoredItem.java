@@ -17,6 +17,8 @@ public sealed interface StoredItem
                 WorkloadHealth,
                 PoolSeen,
                 LoadHistory,
+                CostMeter,
+                BilledNode,
                 SavedLookups {
     /** Unique in the cluster, and prefixed by kind: {@code claim#default-x7k2p}. */
     String key();

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cost.CostHour;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
@@ -110,6 +111,13 @@ public final class DynamoStore implements Store {
                 .build();
         return transact(
                 writes, audit, TransactWriteItem.builder().update(release).build());
+    }
+
+    @Override
+    public void archive(List<CostHour> hours) {
+        table.putAll(hours.stream()
+                .map(hour -> CostHistory.row(cluster, hour, auditRetention))
+                .toList());
     }
 
     /**

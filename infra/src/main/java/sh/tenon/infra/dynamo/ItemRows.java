@@ -6,8 +6,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import sh.tenon.core.port.Store;
+import sh.tenon.core.state.BilledNode;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.ConsolidationCursor;
+import sh.tenon.core.state.CostMeter;
 import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.DriftProgress;
 import sh.tenon.core.state.Launch;
@@ -55,6 +57,8 @@ final class ItemRows {
             Map.entry("WorkloadHealth", WorkloadHealth.class),
             Map.entry("PoolSeen", PoolSeen.class),
             Map.entry("LoadHistory", LoadHistory.class),
+            Map.entry("CostMeter", CostMeter.class),
+            Map.entry("BilledNode", BilledNode.class),
             Map.entry("SavedLookups", SavedLookups.class));
 
     private static final Map<Class<?>, String> NAMES =

@@ -26,6 +26,7 @@ import sh.tenon.infra.aws.AwsCalls;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.catalog.StoredCatalog;
 import sh.tenon.infra.dynamo.AuditTrail;
+import sh.tenon.infra.dynamo.CostHistory;
 import sh.tenon.infra.dynamo.DynamoCatalogStorage;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.infra.dynamo.WebhookSecrets;
@@ -138,6 +139,10 @@ public final class ClusterSession implements AutoCloseable {
 
     public AuditTrail auditTrail() {
         return new AuditTrail(aws, table(), name);
+    }
+
+    public CostHistory costHistory() {
+        return new CostHistory(aws, table(), name, clock);
     }
 
     public WebhookSecrets secrets() {

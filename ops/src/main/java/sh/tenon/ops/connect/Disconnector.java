@@ -22,13 +22,14 @@ import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.Store;
+import sh.tenon.core.state.CostMeter;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.infra.Batches;
 import sh.tenon.infra.ec2.Purge;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Takes a cluster off its stack. The audit trail stays. Each step can be run again. */
+/** Takes a cluster off its stack. The audit trail and the totals of cost stay. Each step can be run again. */
 public final class Disconnector {
     /** After the deadline, for instances to be terminated and confirmed. */
     private static final Duration LAST_STEPS = Duration.ofMinutes(10);
@@ -73,6 +74,10 @@ public final class Disconnector {
                         "cluster %s was registered by a stack other than %s. Tenon launches nothing more; delete that stack and run this again"
                                 .formatted(session.name(), clusterStack.name()));
             }
+            session.store()
+                    .archive(session.state().all(CostMeter.class).stream()
+                            .map(CostMeter::hour)
+                            .toList());
             return forget(item -> true);
         });
     }

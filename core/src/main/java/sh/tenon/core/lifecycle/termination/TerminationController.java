@@ -20,6 +20,7 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.cost.metering.NodeBilling;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
@@ -181,6 +182,7 @@ public final class TerminationController {
         Map<String, Instance> listed =
                 listed(pass, claims.stream().map(NodeClaim::instanceId).toList());
         var landings = new RescheduledPods(snapshot);
+        var billing = new NodeBilling(snapshot);
         var health = new PoolHealthUpdates(snapshot);
 
         var changes = new ArrayList<StateChange>();
@@ -204,6 +206,7 @@ public final class TerminationController {
                             ec2Says.map(" (%s)"::formatted).orElse(""));
             StateChange change = new StateChange()
                     .delete(claim)
+                    .put(billing.of(claim))
                     .audit(AuditRecord.about(
                                     List.of(claim),
                                     AuditRecord.Kind.TERMINATED,

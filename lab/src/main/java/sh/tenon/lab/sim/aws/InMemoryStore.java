@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.cost.CostHour;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
@@ -21,7 +22,7 @@ import sh.tenon.core.state.StoredItem;
 /** The simulator's stand-in for the DynamoDB table. It can also be lost, or restored from an old backup. */
 public final class InMemoryStore implements Store {
     /** The table as it once was. */
-    public record Backup(List<Stored> items, List<AuditRecord> audit) {}
+    public record Backup(List<Stored> items, List<AuditRecord> audit, List<CostHour> costHours) {}
 
     private static final long INDEX_LAG_MILLIS = 500;
 
@@ -31,6 +32,7 @@ public final class InMemoryStore implements Store {
     private final Map<String, Stored> items = new TreeMap<>();
     private final Map<String, Indexed> byInstance = new HashMap<>();
     private final List<AuditRecord> audit = new ArrayList<>();
+    private final Map<Instant, CostHour> costHours = new TreeMap<>();
     private @Nullable Lease latest;
     private Instant heldUntil = Instant.MIN;
 
@@ -90,13 +92,23 @@ public final class InMemoryStore implements Store {
         return Result.COMMITTED;
     }
 
+    @Override
+    public void archive(List<CostHour> hours) {
+        hours.forEach(hour -> costHours.put(hour.period().from(), hour));
+    }
+
+    /** Those that have been archived, oldest first. */
+    public List<CostHour> costHours() {
+        return List.copyOf(costHours.values());
+    }
+
     /** The trail, in the order it was committed. */
     public List<AuditRecord> audit() {
         return Collections.unmodifiableList(audit);
     }
 
     public Backup backUp() {
-        return new Backup(items(), List.copyOf(audit));
+        return new Backup(items(), List.copyOf(audit), costHours());
     }
 
     public void restore(Backup backup) {
@@ -106,11 +118,13 @@ public final class InMemoryStore implements Store {
         latest = null;
         backup.items.forEach(this::hold);
         audit.addAll(backup.audit);
+        costHours.clear();
+        archive(backup.costHours);
     }
 
     /** Everything goes, the trail and the lease included. */
     public void lose() {
-        restore(new Backup(List.of(), List.of()));
+        restore(new Backup(List.of(), List.of(), List.of()));
     }
 
     long version(String key) {
