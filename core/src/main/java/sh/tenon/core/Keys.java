@@ -29,6 +29,14 @@ public final class Keys {
     public static final String RESERVATION_ID = "karpenter.k8s.aws/capacity-reservation-id";
     public static final String RESERVATION_TYPE = "karpenter.k8s.aws/capacity-reservation-type";
     public static final String SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+    /** Annotation on a pod: the name of the ProvisioningRequest that books its room. */
+    public static final String CONSUME_REQUEST = "autoscaling.x-k8s.io/consume-provisioning-request";
+
+    /** The same, as older versions of Kueue write it. */
+    public static final String CONSUME_REQUEST_DEPRECATED =
+            "cluster-autoscaler.kubernetes.io/consume-provisioning-request";
+
     public static final String POD_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 
     /** Beside a deletion cost that Tenon wrote, with the same value. A cost that differs from it is the user's. */

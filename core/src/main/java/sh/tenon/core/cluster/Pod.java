@@ -41,8 +41,14 @@ public record Pod(
         @Nullable Instant startedAt,
         @Nullable Instant deletedAt)
         implements PodBuilder.With {
-    public static final Set<String> ANNOTATIONS =
-            Set.of(Keys.DO_NOT_DISRUPT, Keys.SAFE_TO_EVICT, Keys.POD_DELETION_COST, Keys.OWN_DELETION_COST, Keys.SURGE);
+    public static final Set<String> ANNOTATIONS = Set.of(
+            Keys.DO_NOT_DISRUPT,
+            Keys.SAFE_TO_EVICT,
+            Keys.POD_DELETION_COST,
+            Keys.OWN_DELETION_COST,
+            Keys.SURGE,
+            Keys.CONSUME_REQUEST,
+            Keys.CONSUME_REQUEST_DEPRECATED);
 
     /** The priority of {@code system-cluster-critical}; no user's class reaches it. */
     private static final int CRITICAL_PRIORITY = 2_000_000_000;
@@ -93,6 +99,13 @@ public record Pod(
         boolean ofDeployment = ownedBy(Owner.REPLICA_SET) && owner.name().endsWith(suffix);
         return namespace() + "/"
                 + (ofDeployment ? owner.name().substring(0, owner.name().length() - suffix.length()) : owner.name());
+    }
+
+    /** The {@code namespace/name} of the ProvisioningRequest that it says it consumes. */
+    public @Nullable String provisioningRequest() {
+        String request =
+                annotations.getOrDefault(Keys.CONSUME_REQUEST, annotations.get(Keys.CONSUME_REQUEST_DEPRECATED));
+        return request == null ? null : namespace() + "/" + request;
     }
 
     /** Whether its {@code pod-deletion-cost} is the one that Tenon wrote. */

@@ -9,9 +9,10 @@ import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.ProvisioningRequest;
 
 /**
- * The pools, classes, overlays and buffers in a cluster.
+ * The pools, classes, overlays, buffers and provisioning requests in a cluster.
  *
  * @param rejected those that cannot be used as written. They still exist: their nodes are left alone.
  * @param foreignPools the names of pools of another class group, such as EKS Auto Mode's
@@ -23,7 +24,8 @@ public record KarpenterResources(
         List<Rejected> rejected,
         List<String> foreignPools,
         List<NodeOverlay> overlays,
-        List<CapacityBuffer> buffers)
+        List<CapacityBuffer> buffers,
+        List<ProvisioningRequest> requests)
         implements KarpenterResourcesBuilder.With {
     public static final String POOL = "NodePool";
     public static final String CLASS = "EC2NodeClass";
@@ -33,7 +35,7 @@ public record KarpenterResources(
 
     public KarpenterResources(
             List<NodePool> pools, List<NodeClass> classes, List<Rejected> rejected, List<String> foreignPools) {
-        this(pools, classes, rejected, foreignPools, List.of(), List.of());
+        this(pools, classes, rejected, foreignPools, List.of(), List.of(), List.of());
     }
 
     /** With these overlays in place of its own, and each pool priced by them. */
@@ -60,6 +62,11 @@ public record KarpenterResources(
 
     public Optional<NodePool> pool(String name) {
         return pools.stream().filter(pool -> pool.name().equals(name)).findFirst();
+    }
+
+    /** By {@code namespace/name}. */
+    public Optional<ProvisioningRequest> request(String key) {
+        return requests.stream().filter(request -> request.key().equals(key)).findFirst();
     }
 
     public Optional<Rejected> rejection(String kind, String name) {

@@ -56,6 +56,8 @@ public record AuditRecord(
         WARNING,
         /** What Tenon would have done, in observe mode. */
         OBSERVED,
+        /** A ProvisioningRequest has come a step further. */
+        REQUEST,
         /** An operator paused, resumed or changed the mode. */
         CONTROL;
 

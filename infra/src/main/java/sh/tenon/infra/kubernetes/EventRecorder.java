@@ -8,12 +8,13 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import sh.tenon.core.Digest;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.Parallel;
+import sh.tenon.infra.manifest.karpenter.BufferReader;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -84,10 +85,11 @@ final class EventRecorder {
         json.putObject("involvedObject")
                 .put(
                         "apiVersion",
-                        Set.of(KarpenterResources.POOL, KarpenterResources.CLAIM)
-                                        .contains(event.kind())
-                                ? "karpenter.sh/v1"
-                                : "v1")
+                        switch (event.kind()) {
+                            case KarpenterResources.POOL, KarpenterResources.CLAIM -> "karpenter.sh/v1";
+                            case ProvisioningRequest.KIND -> BufferReader.GROUP + "/v1";
+                            default -> "v1";
+                        })
                 .put("kind", event.kind())
                 .put("namespace", event.namespace())
                 .put("name", event.name())

@@ -36,7 +36,7 @@ final class Decisions {
 
         static Category of(AuditRecord entry) {
             return switch (entry.kind()) {
-                case LAUNCH, LAUNCHED, REGISTERED, OPENED, ADOPTED -> LAUNCHES;
+                case LAUNCH, LAUNCHED, REGISTERED, OPENED, ADOPTED, REQUEST -> LAUNCHES;
                 case MOVE -> MOVES;
                 case TERMINATION, TERMINATED -> REMOVALS;
                 case LAUNCH_FAILED, INTERRUPTION, WARNING -> TROUBLE;

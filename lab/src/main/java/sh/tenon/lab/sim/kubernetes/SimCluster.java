@@ -24,6 +24,7 @@ import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
@@ -67,6 +68,7 @@ public final class SimCluster implements Cluster {
                         List.copyOf(kube.rejected),
                         List.of())
                 .withBuffers(List.copyOf(kube.buffers.values()))
+                .withRequests(List.copyOf(kube.requests.values()))
                 .pricedBy(List.copyOf(kube.overlays.values()));
     }
 
@@ -308,6 +310,16 @@ public final class SimCluster implements Cluster {
     public void reportOthers(List<ObjectStatus> statuses) {
         reach();
         statuses.forEach(status -> kube.statuses.put(status.name(), status));
+        for (ObjectStatus status : statuses) {
+            if (status.kind().equals(ProvisioningRequest.KIND))
+                kube.requests.computeIfPresent(
+                        status.name(),
+                        (name, request) -> request.withConditions(status.conditions().stream()
+                                .map(condition -> request.holds(condition.type())
+                                        .filter(held -> condition.isTrue())
+                                        .orElse(condition))
+                                .toList()));
+        }
     }
 
     /** The simulator's pools and classes have no annotations. */

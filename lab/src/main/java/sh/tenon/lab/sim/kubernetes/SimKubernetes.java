@@ -26,6 +26,7 @@ import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
@@ -66,6 +67,7 @@ public final class SimKubernetes {
     public final Map<String, NodeOverlay> overlays = new TreeMap<>();
 
     public final Map<String, CapacityBuffer> buffers = new TreeMap<>();
+    public final Map<String, ProvisioningRequest> requests = new TreeMap<>();
     public final Map<String, ObjectStatus> statuses = new TreeMap<>();
     public final SimNodeClaims nodeClaims;
     boolean refusingNodeWrites;
@@ -123,6 +125,11 @@ public final class SimKubernetes {
     public void apply(NodeClass nodeClass) {
         NodeClass held = classes.get(nodeClass.name());
         classes.put(nodeClass.name(), nodeClass.withGeneration(held == null ? 1 : held.generation() + 1));
+        hint.run();
+    }
+
+    public void apply(ProvisioningRequest request) {
+        requests.put(request.name(), request.withUid(api.newUid()).withCreatedAt(clock.instant()));
         hint.run();
     }
 
