@@ -43,11 +43,6 @@ public interface ReplacementMethod extends DisruptionMethod {
         return Optional.empty();
     }
 
-    /** Whether the replacement must be a spot instance. */
-    default boolean spotOnly() {
-        return false;
-    }
-
     /** Plans the replacement of a node that is not in a static pool. */
     default ReplacementPlan plan(Snapshot snapshot, ReplacementPlanner planner, ReplacementRequest request) {
         return planner.replace(List.of(request.candidate()), Double.POSITIVE_INFINITY);

@@ -51,7 +51,7 @@ final class MoveExecutor {
     /** For an obstacle that may pass, such as a PodDisruptionBudget that another drain has just used. */
     private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
-    /** For a consolidation whose last pods have no room. It pays for both old and new nodes until the next search buys that room. */
+    /** For pods whose room has been taken. A move that has to be made then buys more, and a consolidation that is half way gives up. */
     private static final Duration NO_ROOM_TIMEOUT = Duration.ofSeconds(30);
 
     private final ReconcileContext pass;
@@ -145,9 +145,12 @@ final class MoveExecutor {
         if (obstacle.isEmpty()) return;
         // Once pods have left, a budget may allow no more until their successors are ready, or their node has gone.
         Duration patience = move.begun() ? Move.PHASE_TIMEOUT : TIMEOUT;
-        if (method.optional() && move.halfWay() && obstacle.get().kind() == Blocker.Kind.NO_PLAN)
-            patience = NO_ROOM_TIMEOUT;
-        if (!waits(patience)) completion().callOff(obstacle.get().message());
+        boolean noRoom = obstacle.get().kind() == Blocker.Kind.NO_PLAN && !waits(NO_ROOM_TIMEOUT);
+        if (noRoom
+                && !method.optional()
+                && MoveQueue.addReplacements(pass, move, method, sources.get(0), replacements.size())) return;
+        if ((noRoom && method.optional() && move.halfWay()) || !waits(patience))
+            completion().callOff(obstacle.get().message());
         else
             sources.forEach(
                     source -> blocked.instead(source.claim(), obstacle.get().prefixed("its move is waiting: ")));

@@ -18,6 +18,8 @@ import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.policy.DisruptionBlockers;
 import sh.tenon.core.disruption.policy.DisruptionMethod;
 import sh.tenon.core.disruption.simulation.ReplacementPlan;
+import sh.tenon.core.disruption.simulation.ReplacementPlanner;
+import sh.tenon.core.disruption.simulation.SimulatedCluster;
 import sh.tenon.core.lifecycle.termination.TerminationDecisions;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
@@ -87,6 +89,38 @@ public final class MoveQueue {
                 source -> blocked.instead(source, Blocker.Kind.MOVE_UNDER_WAY.because("it is about to go: " + reason)));
         Launcher.launch(pass, plan.replacements(), cause.label(), move.id());
         pass.wakeIn(Duration.ZERO);
+    }
+
+    /**
+     * Buys more nodes for a move whose room other pods have taken, and says whether it could. They stay within every limit, and a
+     * static pool gets none.
+     */
+    static boolean addReplacements(
+            ReconcileContext pass, Move move, DisruptionMethod method, Candidate source, int launched) {
+        if (source.pool().replicas() != null) return false;
+        Snapshot snapshot = pass.snapshot();
+        var planner = new ReplacementPlanner(
+                snapshot,
+                new SimulatedCluster(snapshot, move, Set.of()),
+                ReplacementPlanner.supplies(snapshot, method.spotOnly()),
+                pass.timer(TIME_SLICE));
+        if (!(planner.withinLimits().replace(List.of(source), Double.POSITIVE_INFINITY)
+                instanceof ReplacementPlan.Viable plan)) return false;
+        int count = plan.replacements().size();
+        if (count == 0 || launched + count > ReplacementPlanner.MAX_REPLACEMENTS) return false;
+        Move extended = move.entering(Move.Phase.LAUNCHING, pass.now()).withReplacements(launched + count);
+        String summary = "Adding %s at %s, as the pods of %s no longer all find room"
+                .formatted(
+                        TextFormat.count(count, "node"),
+                        TextFormat.hourly(plan.hourlyCost()),
+                        source.node().name());
+        pass.writer()
+                .commit(new StateChange()
+                        .put(extended)
+                        .audit(record(extended, List.of(source.claim()), "extended", summary)));
+        Launcher.launch(pass, plan.replacements(), move.cause().label(), move.id());
+        pass.wakeIn(Duration.ZERO);
+        return true;
     }
 
     public static void advanceAll(

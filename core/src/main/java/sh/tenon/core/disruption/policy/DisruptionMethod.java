@@ -41,6 +41,11 @@ public interface DisruptionMethod {
         return false;
     }
 
+    /** Whether a replacement must be a spot instance. */
+    default boolean spotOnly() {
+        return false;
+    }
+
     /** Whether the node must go now, even under a budget of none and whatever annotation it has. */
     default boolean overdue(Snapshot snapshot, Candidate source) {
         return false;

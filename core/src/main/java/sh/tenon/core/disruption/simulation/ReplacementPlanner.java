@@ -46,7 +46,7 @@ import sh.tenon.core.state.UnavailableOfferings;
  */
 public final class ReplacementPlanner {
     /** Few enough for one pass to launch. */
-    private static final int MAX_REPLACEMENTS = 8;
+    public static final int MAX_REPLACEMENTS = 8;
 
     private static final int MAX_TOP_UPS = 2;
     private static final int ORDERS_TO_TRY = 4;

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
-import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cluster.DaemonSet;
@@ -64,7 +64,8 @@ public final class SimulatedCluster {
         PodReservations room = PodReservations.of(snapshot);
         var byName = new TreeMap<String, StateNode>();
         room.hosts().forEach(host -> byName.put(host.name(), host));
-        var leaving = new TreeSet<String>();
+        var leaving = new TreeMap<String, NodeClaim>();
+        var owned = new ArrayList<StateNode>();
         Set<String> markedForDisruption = Candidate.markedForDisruption(snapshot);
         for (NodeClaim claim : snapshot.claims()) {
             if (claim.terminating()) continue;
@@ -73,22 +74,27 @@ public final class SimulatedCluster {
                 Stream<Pod> waiting = room.reservedOn(claim).stream().filter(pod -> pod.nodeName() == null);
                 byName.put(
                         host.name(),
-                        host.withPods(
-                                Stream.concat(host.pods().stream(), waiting).toList()));
+                        host.withOpen(false)
+                                .withPods(Stream.concat(host.pods().stream(), waiting)
+                                        .toList()));
+                if (host.open()) owned.add(host);
             } else if (markedForDisruption.contains(claim.name())) {
-                leaving.add(snapshot.nodeName(claim));
+                leaving.put(snapshot.nodeName(claim), claim);
             }
         }
-        leaving.forEach(name -> byName.computeIfPresent(name, (same, host) -> host.withOpen(false)));
+        leaving.keySet().forEach(name -> byName.computeIfPresent(name, (same, host) -> host.withOpen(false)));
         ClusterView cluster = snapshot.cluster();
         scheduler = new KubeSchedulerModel(
                 byName.values().stream().map(this::withDaemons).toList(), cluster.storage(), cluster.namespaceLabels());
         scheduler.scoreBy(snapshot.controlPlane().scoring());
-        for (String name : leaving) {
+        Set<String> ahead = sourcesAhead(own, snapshot);
+        leaving.forEach((name, claim) -> {
             List<Pod> pods = evictable(name);
             scheduler.remove(name);
-            pods.forEach(this::settle);
-        }
+            if (ahead.contains(claim.name())) pods.forEach(this::settle);
+        });
+        // Pods that are pending already can take a move's own nodes. Those of other moves have yet to be evicted.
+        owned.forEach(host -> scheduler.add(scheduler.host(host.name()).withOpen(true)));
         var unplaceable = new HashSet<PodSchedulingSpec>();
         for (Pod pod : room.unreserved()) {
             if (SchedulerRefusals.refusesPodsLike(pod, snapshot)) continue;
@@ -106,6 +112,16 @@ public final class SimulatedCluster {
             spare.forEach(pod -> scheduler.unbind(pod, host.name()));
             if (!spare.isEmpty()) headroom.put(host.name(), spare);
         }
+    }
+
+    /** The sources of the moves that have first call on spare room. If two moves each left it to the other, neither would go on. */
+    private static Set<String> sourcesAhead(@Nullable Move own, Snapshot snapshot) {
+        Comparator<Move> order =
+                Comparator.comparing((Move move) -> !move.begun()).thenComparing(Move::id);
+        return snapshot.state().all(Move.class).stream()
+                .filter(move -> own == null || order.compare(move, own) < 0)
+                .flatMap(move -> move.sources().stream())
+                .collect(Collectors.toSet());
     }
 
     public List<StateNode> hosts() {
