@@ -7,12 +7,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.catalog.InstanceType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.PodAddresses;
 import sh.tenon.core.cluster.PodNetwork;
@@ -95,14 +99,15 @@ class PodNetworkTest {
                 .isEqualTo(58);
     }
 
-    /** Against {@code misc/eni-max-pods.txt} of the VPC CNI's repository, whose path {@code -Deni.max.pods} gives. */
+    /** Against the table of limits in the VPC CNI's source, whose folder {@code -Dcni.source} gives. */
     @Test
-    @EnabledIfSystemProperty(named = "eni.max.pods", matches = ".+")
+    @EnabledIfSystemProperty(named = "cni.source", matches = ".+")
     void everyTypeHasTheLimitOfTheCnisTable() throws IOException {
-        Map<String, Long> published = Files.readAllLines(Path.of(System.getProperty("eni.max.pods"))).stream()
-                .filter(line -> !line.startsWith("#"))
-                .map(line -> line.split(" ", -1))
-                .collect(Collectors.toMap(row -> row[0], row -> Long.valueOf(row[1])));
+        Map<String, Long> published =
+                Files.readAllLines(Path.of(System.getProperty("cni.source"), "misc/eni-max-pods.txt")).stream()
+                        .filter(line -> !line.startsWith("#"))
+                        .map(line -> line.split(" ", -1))
+                        .collect(Collectors.toMap(row -> row[0], row -> Long.valueOf(row[1])));
         List<NodeType> types = types(network("aws-node", "A=b"), null);
         List<NodeType> listed = types.stream()
                 .filter(type -> published.containsKey(type.name()))
@@ -113,6 +118,47 @@ class PodNetworkTest {
                 .allSatisfy(type -> assertThat(type.capacity().get(Resources.PODS))
                         .as(type.name())
                         .isEqualTo(published.get(type.name())));
+    }
+
+    /** Puts the interfaces and addresses that the CNI knows each type to have into the formula of AWS's max-pods calculator. */
+    @ParameterizedTest
+    @EnabledIfSystemProperty(named = "cni.source", matches = ".+")
+    @ValueSource(
+            strings = {
+                "A=b",
+                CUSTOM,
+                PREFIXES,
+                PREFIXES + " " + CUSTOM,
+                "MAX_ENI=2",
+                "ENABLE_POD_ENI=true",
+                "ENABLE_POD_ENI=true " + CUSTOM,
+                "ENABLE_IPv6=true"
+            })
+    void everyTypeFollowsTheFormulaInEveryMode(String env) throws IOException {
+        Map<String, MatchResult> known = Pattern.compile(
+                        "(?s)\"([\\w.-]+)\": \\{\\s+ENILimit: +(\\d+),\\s+IPv4Limit: +(\\d+),.*?HypervisorType: \"(\\w+)\"")
+                .matcher(
+                        Files.readString(Path.of(System.getProperty("cni.source"), "pkg/vpc/vpc_ip_resource_limit.go")))
+                .results()
+                .collect(Collectors.toMap(row -> row.group(1), row -> row));
+        List<NodeType> types = types(network("aws-node", env), null);
+        System.out.printf("%s: %d types%n", env, types.size());
+        assertThat(types).isNotEmpty().allSatisfy(type -> {
+            MatchResult row = known.get(type.name());
+            InstanceType hardware = CatalogFile.bundled().types().stream()
+                    .filter(each -> each.name().equals(type.name()))
+                    .findFirst()
+                    .orElseThrow();
+            int interfaces = Math.min(Integer.parseInt(row.group(2)), env.contains("MAX_ENI") ? 2 : Integer.MAX_VALUE);
+            if (env.contains(CUSTOM)) interfaces--;
+            if (env.contains("POD_ENI") && hardware.network().branchInterfaces() > 0) interfaces--;
+            long slots = interfaces * (Long.parseLong(row.group(3)) - 1);
+            long ceiling = hardware.vcpus() > 30 ? 250 : 110;
+            long expected = slots + 2;
+            if (env.contains(PREFIXES) && !row.group(4).equals("xen")) expected = Math.min(ceiling, slots * 16 + 2);
+            if (env.contains("IPv6")) expected = ceiling;
+            assertThat(type.capacity().get(Resources.PODS)).as(type.name()).isEqualTo(expected);
+        });
     }
 
     private static PodNetwork network(String name, String env) {

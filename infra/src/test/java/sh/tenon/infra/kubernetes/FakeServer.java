@@ -12,6 +12,8 @@ import java.net.InetSocketAddress;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import sh.tenon.infra.Gzip;
 
 /** A loopback server that gives scripted answers in turn, for what a real API server cannot be made to do on cue. */
 final class FakeServer implements AutoCloseable {
@@ -27,6 +29,9 @@ final class FakeServer implements AutoCloseable {
     /** Sent with each 429. */
     volatile String retryAfter;
 
+    volatile boolean compresses;
+    final AtomicInteger bytesSent = new AtomicInteger();
+
     FakeServer() {
         try {
             server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
@@ -41,6 +46,11 @@ final class FakeServer implements AutoCloseable {
                     new String(exchange.getRequestBody().readAllBytes(), UTF_8)));
             Answer answer = requireNonNullElse(answers.poll(), usual);
             byte[] body = answer.body().getBytes(UTF_8);
+            if (compresses && "gzip".equals(exchange.getRequestHeaders().getFirst("Accept-Encoding"))) {
+                exchange.getResponseHeaders().set("Content-Encoding", "gzip");
+                body = Gzip.pack(body);
+            }
+            bytesSent.addAndGet(body.length);
             if (answer.code() == 429 && retryAfter != null)
                 exchange.getResponseHeaders().set("Retry-After", retryAfter);
             // On a connection that is kept, each body would wait 40 ms for the acknowledgement of its headers.

@@ -57,6 +57,18 @@ class KubeApiTest {
     }
 
     @Test
+    void readsALongListCompressed() {
+        String name = "a".repeat(200_000);
+        server.compresses = true;
+        server.then(200, "{'items':[{'name':'" + name + "'}]}");
+        try (KubeApi api = server.api()) {
+            assertThat(api.get("/api/v1/pods").json().at("/items/0/name").asString())
+                    .isEqualTo(name);
+        }
+        assertThat(server.bytesSent).hasValueLessThan(name.length() / 10);
+    }
+
+    @Test
     void asksForNothingUntilTheFirstCall() {
         var asked = new AtomicInteger();
         KubeApi api = KubeApi.signingIn(() -> {
