@@ -72,8 +72,17 @@ class SamDeployIT {
         // -Dquick builds no archive, and a built checkout is laid out as one is.
         template = (System.getProperty("quick") == null ? Archive.unpack(folder) : SharedLab.HOME)
                 .resolve("template.yaml");
+        Map<String, String> earlier = UpgradeIT.OTHER
+                .map(other -> {
+                    documented("deploy", "--template-file", other.resolve("template.yaml"));
+                    return TenonStack.find(aws, STACK).outputs();
+                })
+                .orElse(Map.of());
         documented("deploy", "--template-file", template);
         stack = TenonStack.find(aws, STACK);
+        assertThat(stack.outputs())
+                .as("an upgrade keeps the table, the queues and the roles")
+                .containsAllEntriesOf(earlier);
         for (JsonNode mapping : lambda("list-event-source-mappings").path("EventSourceMappings"))
             lambda(
                     "update-event-source-mapping",
@@ -94,7 +103,7 @@ class SamDeployIT {
     @Test
     @Order(1)
     void createsAllButTheHttpApiAndWiresEachQueueToAnAlias() {
-        assertThat(stack.status()).isEqualTo("CREATE_COMPLETE");
+        assertThat(stack.status()).isEqualTo(UpgradeIT.OTHER.isEmpty() ? "CREATE_COMPLETE" : "UPDATE_COMPLETE");
         assertThat(skipped(STACK)).isSubsetOf("AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::Stage");
         assertThat(lambda("list-event-source-mappings").path("EventSourceMappings"))
                 .map(mapping -> mapping.path("EventSourceArn").asString() + " "
@@ -223,6 +232,7 @@ class SamDeployIT {
     @Test
     @Order(7)
     void changingAParameterAloneReachesTheAliasAndKeepsTheTableAndQueues() {
+        JsonNode webhookVersion = live("WebhookFunction").required("Version");
         documented(
                 "deploy",
                 "--template-file",
@@ -243,7 +253,7 @@ class SamDeployIT {
                         .at("/Environment/Variables/TENON_AUDIT_RETENTION_DAYS")
                         .asString())
                 .isEqualTo("7");
-        assertThat(live("WebhookFunction").path("Version").asString()).isEqualTo("1");
+        assertThat(live("WebhookFunction").path("Version")).isEqualTo(webhookVersion);
     }
 
     /** The table cannot be checked: LocalStack deletes it, since it does not honour {@code RetainExceptOnCreate}. */

@@ -1,18 +1,24 @@
 package sh.tenon.systemtest.deploy;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static sh.tenon.systemtest.command.OperatorCommands.json;
 import static sh.tenon.systemtest.command.OperatorCommands.texts;
 import static sh.tenon.systemtest.lab.SharedLab.tenon;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import sh.tenon.cli.Run;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.AuditRecord.Kind;
 import sh.tenon.infra.dynamo.AuditQueryBuilder;
@@ -21,17 +27,19 @@ import sh.tenon.lab.local.aws.Interruption;
 import sh.tenon.lab.local.aws.LabInstance;
 import sh.tenon.lab.local.lambda.LabFunction;
 import sh.tenon.lab.local.support.Await;
+import sh.tenon.ops.connect.TenonStack;
 import sh.tenon.systemtest.cluster.DisruptionIT;
 import sh.tenon.systemtest.lab.Payloads;
 import sh.tenon.systemtest.lab.Samples;
 import sh.tenon.systemtest.lab.SharedLab;
+import sh.tenon.systemtest.lab.Shell;
 import sh.tenon.systemtest.lab.TestCluster;
 import sh.tenon.systemtest.lab.TestLab;
 
 @ExtendWith(SharedLab.class)
 class UpgradeIT {
     /** An unpacked archive or a built checkout of another version, to upgrade from and roll back to. */
-    private static final Optional<Path> OTHER =
+    static final Optional<Path> OTHER =
             Optional.ofNullable(System.getProperty("tenon.lab.previous")).map(Path::of);
 
     private static final Duration TIMEOUT = Duration.ofSeconds(90);
@@ -78,6 +86,38 @@ class UpgradeIT {
                 .map(AuditRecord::trigger)
                 .containsExactly("spot-interruption", "drifted");
         assertThat(records(lab, Kind.LAUNCH_FAILED)).isEmpty();
+    }
+
+    /** The steps of the manual, from a stack, a cluster and nodes that the other version set up. */
+    @Test
+    void aStackAndAClusterOfTheOtherVersionKeepTheirNodes(TestLab lab) throws IOException {
+        assumeTrue(OTHER.isPresent());
+        deploy(lab, OTHER.get());
+        TestCluster cluster = lab.addCluster("earlier");
+        var environment = new HashMap<>(lab.environment());
+        environment.putAll(Map.of("KUBECONFIG", cluster.kubeconfig().toString(), "TENON_CLUSTER", cluster.name()));
+        Shell.run(environment, "", OTHER.get().resolve("tenon"), "connect", "--node-role-name", "earlier-node");
+        cluster.apply(POOL.replace("lab-node", "earlier-node") + Samples.deployment("web", 2, "500m", "512Mi"));
+        cluster.awaitRunning("default", 2);
+        String instance = lab.aws().instances().get(0).id();
+        List<String> pods = podUids(cluster);
+
+        deploy(lab, SharedLab.HOME);
+        cluster.apply(Samples.deployment("before-connect", 1, "30", "1Gi"));
+        lab.tickUntil("a node before connect has run", () -> cluster.running("default") == 3);
+        Run.tenon(environment, "", "connect").exits(0);
+        cluster.apply(Samples.deployment("after-connect", 1, "60", "1Gi"));
+        cluster.awaitRunning("default", 4);
+        lab.tickUntil(
+                "a NodeClaim for each node",
+                () -> cluster.kubectl("get", "nodeclaims", "-o", "name").lines().count() == 3);
+
+        Run.tenon(environment, "", "doctor").exits(0);
+        assertThat(cluster.kubectl("get", "nodeclaims", "-o", "yaml"))
+                .contains(instance)
+                .doesNotContain("type: Drifted");
+        assertThat(lab.aws().requests("TerminateInstances")).isEmpty();
+        assertThat(podUids(cluster)).containsAll(pods);
     }
 
     @Test
@@ -168,6 +208,22 @@ class UpgradeIT {
         return new AuditTrail(lab.aws().clients(), lab.outputs().get("TableName"), "lab")
                 .find(AuditQueryBuilder.builder().build())
                 .filter(record -> record.kind() == kind)
+                .toList();
+    }
+
+    private static void deploy(TestLab lab, Path home) throws IOException {
+        String template = Files.readString(home.resolve("template.yaml"));
+        lab.aws()
+                .cloudFormation()
+                .updateStack(request -> request.stackName(lab.stackName()).templateBody(template));
+        assertThat(TenonStack.find(lab.aws().clients(), lab.stackName()).status())
+                .isEqualTo("UPDATE_COMPLETE");
+        lab.deployFunctions(home);
+    }
+
+    private static List<String> podUids(TestCluster cluster) {
+        return cluster.pods("default").stream()
+                .map(pod -> pod.getMetadata().getUid())
                 .toList();
     }
 }
