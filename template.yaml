@@ -33,11 +33,16 @@ Parameters:
     Default: ""
     AllowedPattern: "(arn:[a-z-]+:sns:.+)?"
     Description: An SNS topic for the alarms. Empty for none.
+  Metrics:
+    Type: String
+    Default: alarms
+    AllowedValues: [alarms, clusters]
+    Description: The CloudWatch metrics to publish. With alarms, only what the alarms need. With clusters, five for each cluster, at 1.50 USD a month.
   Dashboard:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Whether to make a CloudWatch dashboard, at 3 USD a month.
+    Description: Whether to make a CloudWatch dashboard, at 3 USD a month. It also publishes the metrics of clusters.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -73,6 +78,7 @@ Conditions:
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
+  DashboardLacksMetrics: !And [!Condition HasDashboard, !Equals [!Ref Metrics, alarms]]
 
 # No function reserves concurrency: a new account has none to spare, and the deploy would fail.
 #
@@ -304,12 +310,15 @@ Resources:
       Environment:
         Variables:
           TENON_AUDIT_RETENTION_DAYS: !Ref AuditRetentionDays
+          TENON_METRICS: !If [DashboardLacksMetrics, clusters, !Ref Metrics]
       VpcConfig: !If [InVpc, {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}, !Ref AWS::NoValue]
       AutoPublishAliasAllProperties: true
       VersionDescription: !Join
         - " "
         - - !Ref SnapStart
           - !Ref ReconcilerMemory
+          - !Ref Metrics
+          - !Ref Dashboard
           - !Ref AuditRetentionDays
           - !Join [",", !Ref SubnetIds]
           - !Join [",", !Ref SecurityGroupIds]

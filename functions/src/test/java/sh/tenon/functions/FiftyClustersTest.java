@@ -30,6 +30,7 @@ import sh.tenon.events.Messages;
 import sh.tenon.functions.consumer.Dependencies;
 import sh.tenon.functions.consumer.WorkQueueConsumer;
 import sh.tenon.functions.priming.PrimingStubServer;
+import sh.tenon.functions.telemetry.Telemetry;
 import sh.tenon.infra.kubernetes.ApiPaths;
 import sh.tenon.infra.stack.StackClusters;
 
@@ -71,8 +72,12 @@ class FiftyClustersTest {
                 IntStream.range(0, CLUSTERS).mapToObj(n -> "cluster-" + n).toList();
         var random = new Random(1);
         try (var stubServer = new PrimingStubServer(this::stage)) {
-            var dependencies =
-                    new Dependencies(stubServer.clients(), bench.dependencies.stack(), () -> bench.now, bench.log);
+            var dependencies = new Dependencies(
+                    stubServer.clients(),
+                    bench.dependencies.stack(),
+                    Telemetry.Metrics.ALARMS,
+                    () -> bench.now,
+                    bench.log);
             List<StackClusters> sandboxes = IntStream.range(0, SANDBOXES)
                     .mapToObj(n -> StackClusters.forPasses(
                             dependencies.aws(), dependencies.stack(), dependencies.clock(), MAX_OBJECTS))

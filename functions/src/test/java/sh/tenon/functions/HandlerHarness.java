@@ -17,6 +17,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import sh.tenon.functions.consumer.Dependencies;
 import sh.tenon.functions.telemetry.JsonLog;
+import sh.tenon.functions.telemetry.Telemetry;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.stack.StackResources;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
@@ -48,6 +49,7 @@ final class HandlerHarness implements SdkHttpClient {
             AwsClients.at(URI.create("http://127.0.0.1:9"), "us-east-1", () -> AwsBasicCredentials.create("a", "b"))
                     .over(this),
             new StackResources("tenon", "table", "work.fifo", "events", Duration.ofDays(1)),
+            Telemetry.Metrics.ALARMS,
             () -> now,
             log);
 

@@ -15,6 +15,8 @@ import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.reconcile.PassReportBuilder;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.PodRef;
+import sh.tenon.functions.telemetry.Telemetry;
+import sh.tenon.infra.queue.LifecycleEvents;
 import sh.tenon.infra.stack.StackResources;
 import tools.jackson.databind.JsonNode;
 
@@ -44,8 +46,11 @@ class TelemetryTest {
 
     @Test
     void aPassIsOneLineThatHoldsEveryMetricThatAlarmsAndDocsName() throws IOException {
-        bench.dependencies
-                .telemetry()
+        new Telemetry(
+                        "tenon",
+                        Telemetry.Metrics.CLUSTERS,
+                        bench.log,
+                        new LifecycleEvents(bench.dependencies.aws(), "tenon"))
                 .passed(
                         report(PassReport.Outcome.DONE)
                                 .nodes(3)
@@ -67,6 +72,19 @@ class TelemetryTest {
                         .map(match -> match.group(1)))
                 .hasSameElementsAs(metrics);
         assertThat(page("docs/signals.md")).contains(metrics);
+    }
+
+    @Test
+    void byDefaultPublishesOnlyWhatTheAlarmsNeed() {
+        Telemetry telemetry = bench.dependencies.telemetry();
+        PassReportBuilder report = report(PassReport.Outcome.DONE).nodes(3);
+        telemetry.passed(report.alarms(List.of("probing")).build(), Duration.ZERO);
+        telemetry.passed(report.alarms(List.of()).longestWait(Duration.ZERO).build(), Duration.ZERO);
+
+        assertThat(bench.lines())
+                .map(line -> line.at("/_aws/CloudWatchMetrics/0/Metrics").findValuesAsString("Name"))
+                .containsExactly(List.of("PassFailed", "NeedsAttention", "LongestWait"), List.of("PassFailed"));
+        assertThat(bench.lines()).allMatch(line -> line.required("Nodes").asInt() == 3);
     }
 
     @Test

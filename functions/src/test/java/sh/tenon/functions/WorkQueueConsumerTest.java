@@ -20,6 +20,7 @@ import sh.tenon.events.Messages;
 import sh.tenon.functions.consumer.Dependencies;
 import sh.tenon.functions.consumer.EventQueueConsumer;
 import sh.tenon.functions.consumer.WorkQueueConsumer;
+import sh.tenon.functions.telemetry.Telemetry;
 import tools.jackson.databind.JsonNode;
 
 class WorkQueueConsumerTest {
@@ -87,7 +88,8 @@ class WorkQueueConsumerTest {
     void readsNothingUntilTheSlotHasClosed() {
         InstantSource clock = InstantSource.system();
         var started = new AtomicReference<Instant>();
-        var dependencies = new Dependencies(bench.dependencies.aws(), bench.dependencies.stack(), clock, bench.log);
+        var dependencies = new Dependencies(
+                bench.dependencies.aws(), bench.dependencies.stack(), Telemetry.Metrics.ALARMS, clock, bench.log);
         Instant close = clock.instant().plusMillis(300);
 
         new WorkQueueConsumer(

@@ -103,7 +103,7 @@ final class PeriodicTasks {
         }
         try {
             sweep.orphans().forEach(pass::remove);
-            repair();
+            repair(instances);
             name(instances);
             stamp();
         } catch (PortFailure failure) {
@@ -137,10 +137,14 @@ final class PeriodicTasks {
         pass.cloud().collectGarbage(inUse, snapshot.cluster().definitions().classes());
     }
 
-    private void repair() {
-        List<String> ids = pass.snapshot().servedClaims().stream()
+    private void repair(List<Instance> instances) {
+        Set<String> served = pass.snapshot().servedClaims().stream()
                 .map(NodeClaim::instanceId)
-                .filter(id -> !id.isEmpty())
+                .collect(Collectors.toSet());
+        List<String> ids = instances.stream()
+                .filter(instance -> instance.state() == Instance.Lifecycle.RUNNING)
+                .map(Instance::id)
+                .filter(served::contains)
                 .toList();
         if (ids.isEmpty()) return;
         Map<InterruptionNotice.Kind, List<InterruptionNotice>> statusCheckFailures =

@@ -3,6 +3,7 @@ package sh.tenon.functions.consumer;
 import java.security.SecureRandom;
 import java.time.InstantSource;
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.function.Supplier;
 import sh.tenon.functions.telemetry.JsonLog;
 import sh.tenon.functions.telemetry.Telemetry;
@@ -13,12 +14,15 @@ import sh.tenon.infra.stack.StackClusters;
 import sh.tenon.infra.stack.StackResources;
 
 /** The clients, clock and log from which every Lambda function is built. Making it calls nothing. */
-public record Dependencies(AwsClients aws, StackResources stack, InstantSource clock, JsonLog log) {
+public record Dependencies(
+        AwsClients aws, StackResources stack, Telemetry.Metrics metrics, InstantSource clock, JsonLog log) {
     public static Dependencies fromEnvironment() {
         InstantSource clock = InstantSource.system();
         return new Dependencies(
                 AwsClients.inLambda(),
                 StackResources.fromEnvironment(System.getenv()),
+                Telemetry.Metrics.valueOf(
+                        System.getenv().getOrDefault("TENON_METRICS", "alarms").toUpperCase(Locale.ROOT)),
                 clock,
                 new JsonLog(System.out, clock));
     }
@@ -42,6 +46,6 @@ public record Dependencies(AwsClients aws, StackResources stack, InstantSource c
     }
 
     public Telemetry telemetry() {
-        return new Telemetry(stack.name(), log, new LifecycleEvents(aws, stack.name()));
+        return new Telemetry(stack.name(), metrics, log, new LifecycleEvents(aws, stack.name()));
     }
 }

@@ -21,6 +21,7 @@ import sh.tenon.functions.consumer.EventQueueConsumer;
 import sh.tenon.functions.consumer.WebhookEndpoint;
 import sh.tenon.functions.consumer.WorkQueueConsumer;
 import sh.tenon.functions.telemetry.JsonLog;
+import sh.tenon.functions.telemetry.Telemetry;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.infra.dynamo.WebhookSecrets;
 import sh.tenon.infra.ec2.Ec2Priming;
@@ -73,7 +74,7 @@ public enum Priming {
     public void runOnce(PrimingStubServer stubServer, JsonLog log) {
         stubServer.forgetState();
         var stack = new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1));
-        var dependencies = new Dependencies(stubServer.clients(), stack, log.clock(), log);
+        var dependencies = new Dependencies(stubServer.clients(), stack, Telemetry.Metrics.CLUSTERS, log.clock(), log);
         switch (this) {
             case WEBHOOK -> hint(dependencies);
             case RECONCILER -> launch(dependencies);

@@ -18,13 +18,22 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Telemetry {
     private static final String NAMESPACE = "Tenon";
 
-    private record Metric(String name, String unit, double value) {}
+    /** The stack's {@code Metrics} parameter: what is published to CloudWatch. */
+    public enum Metrics {
+        ALARMS,
+        CLUSTERS
+    }
+
+    /** Every one is a field of the log line. CloudWatch bills 0.30 USD a month for one that is published, by the hour. */
+    private record Metric(String name, String unit, double value, boolean published) {}
 
     private final String stack;
+    private final Metrics wanted;
     private final JsonLog log;
     private final LifecycleEvents events;
 
-    public Telemetry(String stack, JsonLog log, LifecycleEvents events) {
+    public Telemetry(String stack, Metrics wanted, JsonLog log, LifecycleEvents events) {
+        this.wanted = wanted;
         this.stack = stack;
         this.log = log;
         this.events = events;
@@ -78,23 +87,24 @@ public final class Telemetry {
         }
     }
 
-    /** Each costs 0.30 USD a month for each cluster. */
-    private static List<Metric> metrics(PassReport report, boolean failed) {
+    private List<Metric> metrics(PassReport report, boolean failed) {
+        boolean all = wanted != Metrics.ALARMS;
+        int alarms = report.alarms().size();
+        long waited = report.longestWait().toSeconds();
         var metrics = new ArrayList<>(List.of(
                 failure(failed),
-                new Metric("NeedsAttention", "Count", report.alarms().size()),
-                new Metric(
-                        "LongestWait", "Seconds", (double) report.longestWait().toSeconds())));
+                new Metric("NeedsAttention", "Count", alarms, all || alarms > 0),
+                new Metric("LongestWait", "Seconds", (double) waited, all || waited > 0)));
         // A pass that failed before it had counted would draw an empty cluster.
         if (!failed || report.nodes() > 0) {
-            metrics.add(new Metric("Nodes", "Count", report.nodes()));
-            metrics.add(new Metric("HourlyCost", "None", report.hourlyCost()));
+            metrics.add(new Metric("Nodes", "Count", report.nodes(), all));
+            metrics.add(new Metric("HourlyCost", "None", report.hourlyCost(), all));
         }
         return metrics;
     }
 
     private static Metric failure(boolean failed) {
-        return new Metric("PassFailed", "Count", failed ? 1 : 0);
+        return new Metric("PassFailed", "Count", failed ? 1 : 0, true);
     }
 
     /** CloudWatch's embedded metric format. */
@@ -108,7 +118,8 @@ public final class Telemetry {
         directive.putArray("Dimensions").addArray().add("Stack").add("Cluster");
         ArrayNode definitions = directive.putArray("Metrics");
         for (Metric metric : metrics) {
-            definitions.addObject().put("Name", metric.name()).put("Unit", metric.unit());
+            if (metric.published())
+                definitions.addObject().put("Name", metric.name()).put("Unit", metric.unit());
             line.put(metric.name(), metric.value());
         }
     }

@@ -23,7 +23,7 @@ import sh.tenon.infra.aws.AwsClients;
  */
 public final class StoredCatalog implements Supplier<Catalog> {
     private static final Duration OLD_PRICES = Duration.ofDays(2);
-    private static final Duration RECHECK = Duration.ofMinutes(5);
+    private static final Duration RECHECK = Duration.ofMinutes(15);
     private static final Duration RECHECK_BEFORE_FIRST_REFRESH = Duration.ofMinutes(1);
 
     private final AwsClients aws;

@@ -52,6 +52,18 @@ record Instances(AwsClients aws, OwnershipTags owner) {
     /** Of the 100 that EC2 allows in a burst. */
     private static final int MAX_TERMINATE_CALLS = 60;
 
+    private static final int IDS_A_STATUS_REQUEST = 100;
+    private static final List<Filter> TROUBLED = List.of(
+            filter("instance-status.status", "impaired"),
+            filter("system-status.status", "impaired"),
+            filter(
+                    "event.code",
+                    "instance-reboot",
+                    "system-reboot",
+                    "system-maintenance",
+                    "instance-retirement",
+                    "instance-stop"));
+
     /** Ids go in a filter and not in {@code InstanceIds}, where one that EC2 does not know would fail the call. */
     List<Instance> withIds(Collection<String> ids) {
         return Parallel.map(
@@ -76,21 +88,21 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                 .collect(Collectors.toSet());
     }
 
-    /** Asks for the region's few troubled instances, and not about each of ours. */
+    /** Asks about each of ours while one call can, and otherwise for the region's few troubled instances. EC2 must know every id. */
     List<InterruptionNotice> statusCheckFailures(Collection<String> instanceIds, Instant now) {
         if (instanceIds.isEmpty()) return List.of();
         Set<String> ours = Set.copyOf(instanceIds);
-        List<Filter> filters = List.of(
-                filter("instance-status.status", "impaired"),
-                filter("system-status.status", "impaired"),
-                filter(
-                        "event.code",
-                        "instance-reboot",
-                        "system-reboot",
-                        "system-maintenance",
-                        "instance-retirement",
-                        "instance-stop"));
-        return Parallel.map(filters, this::statuses).stream()
+        List<DescribeInstanceStatusRequest> requests = ours.size() <= IDS_A_STATUS_REQUEST
+                ? List.of(DescribeInstanceStatusRequest.builder()
+                        .instanceIds(instanceIds)
+                        .build())
+                : TROUBLED.stream()
+                        .map(filter -> DescribeInstanceStatusRequest.builder()
+                                .filters(filter)
+                                .maxResults(1000)
+                                .build())
+                        .toList();
+        return Parallel.map(requests, this::statuses).stream()
                 .flatMap(List::stream)
                 .filter(status -> ours.contains(status.instanceId()))
                 .flatMap(status -> notices(status, now).stream())
@@ -167,11 +179,7 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                         .toList());
     }
 
-    private List<InstanceStatus> statuses(Filter filter) {
-        var request = DescribeInstanceStatusRequest.builder()
-                .filters(filter)
-                .maxResults(1000)
-                .build();
+    private List<InstanceStatus> statuses(DescribeInstanceStatusRequest request) {
         return AwsCalls.call(
                 "ec2:DescribeInstanceStatus",
                 () -> aws.ec2().describeInstanceStatusPaginator(request).instanceStatuses().stream()

@@ -95,6 +95,19 @@ class LaunchTest {
                 .contains("fd12:3456::/108", "fd12:3456:0:0:0:0:0:a");
     }
 
+    @ParameterizedTest
+    @CsvSource({"spot, spot-instances-request", "on-demand,"})
+    void onlyASpotTemplateTagsSpotRequests(String capacityType, String tagged) {
+        ResolvedClass resolved = account.resolve(CLASS);
+        cloud.templates(
+                resolved,
+                null,
+                new CloudProvider.Boot(Map.of(Keys.CAPACITY_TYPE, capacityType), List.of()),
+                ScriptedAccount.choices(resolved, "m5.large"));
+        assertThat(aws.calls("CreateLaunchTemplate").get(0).get(DATA + "TagSpecification.1.ResourceType"))
+                .isEqualTo(tagged);
+    }
+
     @Test
     void fabricAdaptersAreAttachedOnlyWhenPodsAskForThem() {
         ResolvedClass resolved = account.resolve(CLASS);
@@ -222,8 +235,9 @@ class LaunchTest {
                 .containsExactlyInAnyOrderElementsOf(ids);
     }
 
-    @Test
-    void reportsOnlyOurInstancesOpenTroubles() {
+    @ParameterizedTest
+    @CsvSource({"100, 1", "101, 3"})
+    void reportsOnlyOurInstancesOpenTroubles(int instances, int calls) {
         String impaired =
                 "<systemStatus><status>impaired</status><details><item><impairedSince>2026-11-30T23:00:00Z</impairedSince></item></details></systemStatus>";
         String event = "<eventsSet><item><description>%s</description></item></eventsSet>";
@@ -238,11 +252,16 @@ class LaunchTest {
                                 "</item><item><instanceId>",
                                 "<instanceStatusSet><item><instanceId>",
                                 "</item></instanceStatusSet>"))));
-        assertThat(cloud.statusCheckFailures(List.of("i-1", "i-2", "i-3")))
+        assertThat(cloud.statusCheckFailures(
+                        IntStream.range(0, instances).mapToObj(n -> "i-" + n).toList()))
                 .containsExactly(
                         new InterruptionNotice(
                                 InterruptionNotice.Kind.IMPAIRED, "i-1", account.now.minusSeconds(3600), 0),
                         new InterruptionNotice(InterruptionNotice.Kind.MAINTENANCE, "i-2", account.now, 0));
+        assertThat(aws.calls("DescribeInstanceStatus"))
+                .hasSize(calls)
+                // EC2 refuses a request with both.
+                .allMatch(call -> (call.get("InstanceId.1") == null) != (call.get("MaxResults") == null));
     }
 
     @Test

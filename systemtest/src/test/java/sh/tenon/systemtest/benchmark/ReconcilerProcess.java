@@ -26,6 +26,7 @@ import sh.tenon.functions.priming.LoopbackIdentity;
 import sh.tenon.functions.priming.Priming;
 import sh.tenon.functions.priming.PrimingStubServer;
 import sh.tenon.functions.telemetry.JsonLog;
+import sh.tenon.functions.telemetry.Telemetry;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.stack.StackResources;
 import tools.jackson.dataformat.yaml.YAMLMapper;
@@ -105,6 +106,7 @@ final class ReconcilerProcess implements AutoCloseable {
         return new Dependencies(
                 clients,
                 new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1)),
+                Telemetry.Metrics.ALARMS,
                 clock,
                 new JsonLog(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8), clock));
     }

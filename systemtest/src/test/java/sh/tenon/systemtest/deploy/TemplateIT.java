@@ -119,9 +119,12 @@ class TemplateIT {
         assertThat(properties("ReconcilerFunction").findValuesAsString("Ref"))
                 .contains("ReconcilerMemory", "SubnetIds");
         for (String function : FUNCTIONS) {
-            // SnapStart reaches the function through a condition.
+            // SnapStart and Dashboard reach functions through conditions.
             List<String> used = Stream.concat(
-                            Stream.of("SnapStart"), properties(function).findValuesAsString("Ref").stream())
+                            properties(function).toString().contains("DashboardLacksMetrics")
+                                    ? Stream.of("SnapStart", "Dashboard")
+                                    : Stream.of("SnapStart"),
+                            properties(function).findValuesAsString("Ref").stream())
                     .filter(parameters::contains)
                     .toList();
 
