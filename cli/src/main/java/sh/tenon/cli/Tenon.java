@@ -33,11 +33,13 @@ import sh.tenon.cli.command.SimulateCommand;
 import sh.tenon.cli.command.SmokeCommand;
 import sh.tenon.cli.command.StatusCommand;
 import sh.tenon.cli.command.Subcommand;
+import sh.tenon.cli.command.TopCommand;
 import sh.tenon.cli.command.ValidateCommand;
 import sh.tenon.cli.option.OptionConverters;
 import sh.tenon.cli.output.CommandFailure;
 import sh.tenon.cli.output.Terminal;
 import sh.tenon.cli.output.TerminalProvider;
+import sh.tenon.cli.top.NodeOrder;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.ClusterSettings;
 
@@ -58,6 +60,7 @@ import sh.tenon.core.state.ClusterSettings;
             DoctorCommand.class,
             SmokeCommand.class,
             StatusCommand.class,
+            TopCommand.class,
             ClaimsCommand.class,
             AuditCommand.class,
             ExplainCommand.class,
@@ -123,6 +126,7 @@ public final class Tenon implements TerminalProvider {
         OptionConverters.readByLabel(commands, ClusterSettings.Mode.class);
         OptionConverters.readByLabel(commands, ExplainCommand.Subject.class);
         OptionConverters.readByLabel(commands, CompletionCommand.Shell.class);
+        OptionConverters.readByLabel(commands, NodeOrder.class);
         return commands.setOut(terminal.out())
                 .setErr(terminal.err())
                 .setColorScheme(Help.defaultColorScheme(terminal.colour() ? Help.Ansi.ON : Help.Ansi.OFF))

@@ -43,6 +43,7 @@ class ManualTest {
     @ParameterizedTest
     @CsvSource({
         "status, sh.tenon.core.explain.Overview",
+        "top, sh.tenon.cli.top.TopView",
         "claims, sh.tenon.cli.command.ClaimsCommand$Result",
         "explain, sh.tenon.cli.command.ExplainCommand$Answer",
         "audit, sh.tenon.cli.output.AuditEntry",
