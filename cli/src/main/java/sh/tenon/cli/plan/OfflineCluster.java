@@ -14,6 +14,7 @@ import sh.tenon.core.nodeclass.OfflineClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.nodeclass.SelectorTerm;
 import sh.tenon.core.nodeclass.SelectorTermBuilder;
+import sh.tenon.core.pass.ClusterDevices;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.ObservedState;
 import sh.tenon.core.pass.Snapshot;
@@ -22,6 +23,7 @@ import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.infra.manifest.files.Manifests;
+import sh.tenon.infra.manifest.objects.DeviceReader;
 
 /** The empty cluster that {@code plan} and {@code validate} imagine: every zone has a subnet, and everything is in stock. */
 public final class OfflineCluster {
@@ -74,9 +76,15 @@ public final class OfflineCluster {
                 .with()
                 .daemonSets(files.daemonSets())
                 .storage(files.storage())
+                .devices(new ClusterDevices(DeviceReader.withNvidiaClass(files.devices())))
                 .namespaceLabels(files.namespaceLabels())
                 .build();
-        var observed = new ObservedState(new CloudProvider.ControlPlane("offline", VERSION), view, classes, Map.of());
-        return new Snapshot(now, ClusterRegistration.of("offline", "offline"), observed, new StoredState(List.of()));
+        var state = new StoredState(List.of());
+        var observed = new ObservedState(
+                new CloudProvider.ControlPlane("offline", VERSION),
+                ClusterDevices.counted(view, classes, state),
+                classes,
+                Map.of());
+        return new Snapshot(now, ClusterRegistration.of("offline", "offline"), observed, state);
     }
 }

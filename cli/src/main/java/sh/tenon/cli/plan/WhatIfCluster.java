@@ -24,6 +24,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pass.ClusterDevices;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodeOverlay;
@@ -46,7 +47,7 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
 
     /** Changes nothing, in the cluster or the account. */
     public static WhatIfCluster of(Snapshot live, Manifests files, Connection connection) {
-        ClusterView view = live.cluster();
+        ClusterView view = ClusterDevices.asWritten(live.cluster());
         var classes = new TreeMap<>(live.classes());
         List<DaemonSet> daemonSets = replaced(
                 view.daemonSets(), files.daemonSets(), set -> set.spec().namespace() + "/" + set.name());
@@ -80,10 +81,15 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
                 .poolCrd(view.poolCrd())
                 .podBudgets(view.podBudgets())
                 .storage(new Storage(claims, storage.attachLimits()))
+                .devices(new ClusterDevices(connection
+                        .cluster()
+                        .deviceObjects(/* withClaims= */ true)
+                        .applying(files.devices())))
                 .namespaceLabels(namespaces)
                 .clusterDns(view.clusterDns())
                 .build();
-        return new WhatIfCluster(live.with(merged, classes), pods.leftOut());
+        return new WhatIfCluster(
+                live.with(ClusterDevices.counted(merged, classes, live.state()), classes), pods.leftOut());
     }
 
     private static KarpenterResources definitions(KarpenterResources live, KarpenterResources files) {
@@ -167,6 +173,7 @@ public record WhatIfCluster(Snapshot snapshot, List<LeftOut> leftOut) {
         return running.requests().equals(wanted.requests())
                 && running.nodeSelector().equals(wanted.nodeSelector())
                 && running.nodeAffinity().equals(wanted.nodeAffinity())
+                && running.resourceClaims().equals(wanted.resourceClaims())
                 && running.hostPorts().equals(wanted.hostPorts())
                 && running.tolerations().containsAll(wanted.tolerations())
                 && rulesOf(running).equals(rulesOf(wanted));

@@ -29,6 +29,7 @@ public record PodSchedulingSpec(
         List<Weighted<PodAffinityTerm>> preferredPodAntiAffinity,
         List<TopologySpreadConstraint> spreads,
         List<String> volumeClaims,
+        List<ResourceClaim> resourceClaims,
         int priority,
         String schedulerName,
         List<String> schedulingGates,
@@ -36,6 +37,16 @@ public record PodSchedulingSpec(
         QuotaTraits traits)
         implements PodSchedulingSpecBuilder.With {
     public static final String DEFAULT_SCHEDULER = "default-scheduler";
+
+    /** Among {@link #unsupported} until the devices of the pod's claims have been added to its requests. */
+    public static final String CLAIMS_NOT_READ = "dynamic resource allocation (spec.resourceClaims)";
+
+    /**
+     * An entry of {@code spec.resourceClaims}.
+     *
+     * @param source the name of its ResourceClaimTemplate, or of its ResourceClaim
+     */
+    public record ResourceClaim(String name, String source, boolean fromTemplate) {}
 
     public static PodSchedulingSpecBuilder builder(String namespace, Resources requests) {
         return PodSchedulingSpecBuilder.builder()

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Buildable;
@@ -15,12 +16,14 @@ import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodDisruptionBudget;
+import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.KarpenterResources;
+import sh.tenon.core.resource.Resources;
 
 /**
  * The Kubernetes objects that a pass has read.
@@ -33,6 +36,7 @@ import sh.tenon.core.port.KarpenterResources;
  * @param quotas read with the ReplicaSets; null if they are not known
  * @param poolCrd read only if a pool is new or missing; null if it is not known
  * @param storage read only if a pod has a volume claim
+ * @param devices read only if a pod has a resource claim, or a node is new
  * @param namespaceLabels read only if a pod selects namespaces by label
  * @param loadBalancerDrain how long load balancers may still send traffic through a node that has left them; read only while a node is going
  * @param partial whether the pods are only the unbound ones and those of {@code nodesRead}. Any other node may be full,
@@ -52,6 +56,7 @@ public record ClusterView(
         @Nullable Crd poolCrd,
         List<PodDisruptionBudget> podBudgets,
         Storage storage,
+        ClusterDevices devices,
         Map<String, Map<String, String>> namespaceLabels,
         @Nullable String clusterDns,
         @Nullable Duration loadBalancerDrain,
@@ -81,7 +86,47 @@ public record ClusterView(
                         .ifPresent(volume -> assumed.computeIfAbsent(volume.node(), name -> new ArrayList<>())
                                 .add(pod));
         }
+        if (view.devices() == null) view.devices(ClusterDevices.NONE);
         return view.nodes(byName).pods(pods).podsByNode(byNode).assumedByNode(assumed);
+    }
+
+    /** The specs of the pods that controllers will make, and of those that buffers keep room for. */
+    List<PodSchedulingSpec> podTemplates() {
+        return Stream.of(
+                        daemonSets.stream().map(DaemonSet::spec),
+                        replicaSets.stream().map(ReplicaSet::template),
+                        statefulSets.stream().map(StatefulSet::template),
+                        definitions.buffers().stream().flatMap(buffer -> Stream.ofNullable(buffer.pod())))
+                .flatMap(specs -> specs)
+                .toList();
+    }
+
+    /** With each pod and each of the {@link #podTemplates} changed. */
+    ClusterView withSpecs(UnaryOperator<Pod> ofPod, UnaryOperator<PodSchedulingSpec> ofTemplate) {
+        ClusterViewBuilder changed = with().daemonSets(daemonSets.stream()
+                        .map(set -> set.withSpec(ofTemplate.apply(set.spec())))
+                        .toList())
+                .replicaSets(replicaSets.stream()
+                        .map(set -> new ReplicaSet(
+                                set.name(), ofTemplate.apply(set.template()), set.replicas(), set.failing()))
+                        .toList())
+                .statefulSets(statefulSets.stream()
+                        .map(set -> new StatefulSet(
+                                set.name(), ofTemplate.apply(set.template()), set.replicas(), set.revision()))
+                        .toList())
+                .definitions(definitions.withBuffers(definitions.buffers().stream()
+                        .map(buffer -> buffer.pod() == null ? buffer : buffer.withPod(ofTemplate.apply(buffer.pod())))
+                        .toList()));
+        return indexing(
+                        changed,
+                        List.copyOf(nodes.values()),
+                        pods.stream().map(ofPod).toList())
+                .build();
+    }
+
+    /** The node's allocatable resources, with the devices that it has published. */
+    public Resources allocatable(Node node) {
+        return devices.addedTo(node.allocatable(), node.name(), podsOn(node.name()), null);
     }
 
     /** A volume that is being made for the node that the scheduler has picked. */

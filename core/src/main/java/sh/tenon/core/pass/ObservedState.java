@@ -70,7 +70,7 @@ public record ObservedState(
             });
         }
         connection.cluster().together(lookups);
-        return new ObservedState(controlPlane, view, classes, unresolved);
+        return new ObservedState(controlPlane, ClusterDevices.counted(view, classes, state), classes, unresolved);
     }
 
     ObservedState with(ClusterView changed) {

@@ -1,6 +1,7 @@
 package sh.tenon.core.pool;
 
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Buildable;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 
 /**
@@ -11,6 +12,7 @@ import sh.tenon.core.cluster.PodSchedulingSpec;
  * @param reason for its {@code ReadyForProvisioning} condition
  * @param message what is wrong with it, or has no effect
  */
+@Buildable
 public record CapacityBuffer(
         String namespace,
         String name,
@@ -19,7 +21,8 @@ public record CapacityBuffer(
         int replicas,
         @Nullable PodTemplate podTemplate,
         String reason,
-        String message) {
+        String message)
+        implements CapacityBufferBuilder.With {
     public static final String ACTIVE_CAPACITY = "buffer.x-k8s.io/active-capacity";
 
     public record PodTemplate(String name, long generation) {}

@@ -16,6 +16,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.pool.NodePool;
 
 /** A Kubernetes API server. Every read reflects all that was stored before the call began. */
@@ -63,6 +64,15 @@ public interface Cluster {
     List<PodDisruptionBudget> podBudgets();
 
     Storage storage();
+
+    /**
+     * The objects of dynamic resource allocation. If the cluster lacks their API, or Tenon may not list them, the result says so.
+     *
+     * @param withClaims false for the ResourceSlices alone
+     */
+    default DeviceObjects deviceObjects(boolean withClaims) {
+        return DeviceObjects.unavailable("this cluster has no dynamic resource allocation");
+    }
 
     Map<String, Map<String, String>> namespaceLabels();
 

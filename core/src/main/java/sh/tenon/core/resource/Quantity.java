@@ -21,6 +21,13 @@ public final class Quantity {
      * @throws IllegalArgumentException if the text is no quantity, or a negative one
      */
     public static long parse(String resource, String text) {
+        BigDecimal value = exactly(text);
+        if (resource.equals(Resources.CPU)) value = value.scaleByPowerOfTen(3);
+        return value.setScale(0, RoundingMode.CEILING).min(LARGEST).longValueExact();
+    }
+
+    /** As {@link #parse}, in whole units and not rounded. */
+    public static BigDecimal exactly(String text) {
         Matcher match = FORM.matcher(text);
         if (!match.matches()) {
             throw new IllegalArgumentException(
@@ -34,8 +41,7 @@ public final class Quantity {
         } else if (match.group(4) != null) {
             value = value.scaleByPowerOfTen(Integer.parseInt(match.group(4)));
         }
-        if (resource.equals(Resources.CPU)) value = value.scaleByPowerOfTen(3);
-        return value.setScale(0, RoundingMode.CEILING).min(LARGEST).longValueExact();
+        return value;
     }
 
     /** The shortest exact spelling. */

@@ -26,6 +26,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
@@ -58,6 +59,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     private final List<ListWatchCache<?>> mirrors = new ArrayList<>();
     private final CustomResources resources;
     private final NodeClaimWrites nodeClaims;
+    private final DeviceCollections devices;
     private final ListWatchCache<Node> nodes;
     private final ListWatchCache<Pod> pods;
     private final PodTemplateCache<DaemonSet> daemonSets;
@@ -80,6 +82,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
         this.api = api;
         this.clock = clock;
         podWrites = new PodWrites(api);
+        devices = new DeviceCollections(api);
         events = new EventRecorder(api, clock);
         resources = new CustomResources(api, path -> mirror(path, json -> json), this::admission);
         nodeClaims = new NodeClaimWrites(api, mirror(ApiPaths.CLAIMS, json -> json));
@@ -121,6 +124,7 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     /** How many objects are held from earlier reads. */
     public int cachedObjects() {
         return mirrors.stream().mapToInt(ListWatchCache::size).sum()
+                + devices.size()
                 + daemonSets.size()
                 + replicaSets.size()
                 + statefulSets.size();
@@ -217,6 +221,11 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
         List<JsonNode> claims = volumeClaims.read();
         if (claims.isEmpty()) return StorageReader.read(claims, List.of(), List.of(), csiNodes.read());
         return StorageReader.read(claims, volumes.read(), storageClasses.read(), csiNodes.read());
+    }
+
+    @Override
+    public DeviceObjects deviceObjects(boolean withClaims) {
+        return devices.read(withClaims);
     }
 
     @Override

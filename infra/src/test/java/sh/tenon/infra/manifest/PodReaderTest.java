@@ -141,7 +141,7 @@ class PodReaderTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            resourceClaims: [{name: gpu}]                                    | dynamic resource allocation
+            resourceClaims: [{name: gpu, resourceClaimName: gpu}]            | dynamic resource allocation
             tolerations: [{key: sla, operator: Gt, value: 9}]                | operator Gt
             containers: [{resources: {requests: {cpu: lots}}}]               | requests.cpu
             topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: Later}] | whenUnsatisfiable

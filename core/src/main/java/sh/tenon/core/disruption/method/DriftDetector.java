@@ -21,6 +21,7 @@ import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.device.DeviceCounts;
 import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.policy.ReplacementRequest;
 import sh.tenon.core.lifecycle.registration.LaunchedWith;
@@ -160,7 +161,8 @@ final class DriftDetector {
         Resources free = node.allocatable()
                 .minus(Resources.sum(staying, pod -> pod.spec().requests()));
         return forThisNode.stream()
-                .filter(pod -> !pod.spec().requests().fitsIn(free))
+                .filter(pod ->
+                        !DeviceCounts.withoutDevices(pod.spec().requests()).fitsIn(free))
                 .filter(pod ->
                         staying.stream().noneMatch(other -> other.workload().equals(pod.workload())))
                 .map(pod -> "DaemonSet %s no longer fits on it".formatted(pod.workload()))

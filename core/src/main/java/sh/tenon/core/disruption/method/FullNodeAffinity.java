@@ -99,7 +99,7 @@ final class FullNodeAffinity {
                             each.name(),
                             each.labels(),
                             each.minusTaint(Taint.DISRUPTED).taints(),
-                            each.allocatable(),
+                            snapshot.cluster().allocatable(each),
                             snapshot.cluster().podsOn(each.name()),
                             true,
                             Map.of()))

@@ -11,6 +11,7 @@ import sh.tenon.core.catalog.WellKnownLabels;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pass.ClusterDevices;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.resource.Resources;
@@ -56,7 +57,7 @@ public final class StateNodes {
                 node.name(),
                 node.labels(),
                 node.taints().stream().filter(taint -> !outdated(taint, node)).toList(),
-                node.allocatable(),
+                cluster.allocatable(node),
                 cluster.occupying(node.name()),
                 node.ready() && !node.cordoned() && node.deletedAt() == null && cluster.knows(node.name()),
                 cluster.storage().attachLimits().getOrDefault(node.name(), Map.of()));
@@ -66,6 +67,7 @@ public final class StateNodes {
         Map<String, Integer> expectedLimits =
                 claim.volumeLimit() > 0 ? Map.of(Storage.EBS_DRIVER, claim.volumeLimit()) : Map.of();
         Node node = snapshot.nodeOf(claim).orElse(null);
+        ClusterDevices devices = snapshot.cluster().devices();
         var labels = new HashMap<>(claim.labels());
         labels.putAll(WellKnownLabels.afterJoining(claim.name()));
         if (node == null) {
@@ -74,7 +76,7 @@ public final class StateNodes {
                             claim.name(),
                             labels,
                             claim.template().taints(),
-                            claim.allocatable(),
+                            devices.addedTo(claim.allocatable(), claim.name(), List.of(), claim),
                             List.of(),
                             claim.registeredAt() == null,
                             expectedLimits)
@@ -88,7 +90,7 @@ public final class StateNodes {
         if (starting || snapshot.now().isBefore(node.createdAt().plus(DEVICES_DUE))) {
             var amounts = new HashMap<>(claim.allocatable().amounts());
             amounts.putAll(node.allocatable().amounts());
-            host.allocatable(new Resources(amounts));
+            host.allocatable(devices.addedTo(new Resources(amounts), node.name(), snapshot.podsOn(claim), claim));
         }
         var limits = new HashMap<>(expectedLimits);
         limits.putAll(host.volumeLimits());

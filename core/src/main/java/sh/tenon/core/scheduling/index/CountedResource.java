@@ -4,6 +4,7 @@ import java.util.List;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.device.DeviceCounts;
 import sh.tenon.core.scheduling.model.StateNode;
 
 /**
@@ -51,7 +52,7 @@ public interface CountedResource {
 
         @Override
         public long capacity(NodeType type) {
-            return type.capacity().get(name);
+            return (DeviceCounts.isDevice(name) ? type.allocatable() : type.capacity()).get(name);
         }
 
         @Override

@@ -23,6 +23,7 @@ import sh.tenon.infra.manifest.karpenter.OverlayReader;
 import sh.tenon.infra.manifest.karpenter.PoolReader;
 import sh.tenon.infra.manifest.objects.Admission;
 import sh.tenon.infra.manifest.objects.ClusterObjects;
+import sh.tenon.infra.manifest.objects.DeviceReader;
 import sh.tenon.infra.manifest.objects.Metadata;
 import sh.tenon.infra.manifest.objects.PodReader;
 import sh.tenon.infra.manifest.objects.StorageReader;
@@ -94,6 +95,11 @@ public final class ManifestFiles {
                         .map(budget -> podBudget(budget, workloads))
                         .toList(),
                 claims(index.ofKind("PersistentVolumeClaim"), workloads, storage),
+                DeviceReader.read(
+                        index.ofKind(DeviceReader.CLASS),
+                        index.ofKind(DeviceReader.TEMPLATE),
+                        index.ofKind(DeviceReader.CLAIM),
+                        List.of()),
                 ClusterObjects.namespaceLabels(index.ofKind("Namespace").stream()
                         .map(FieldCursor::json)
                         .toList()),

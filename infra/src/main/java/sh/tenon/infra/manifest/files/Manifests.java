@@ -11,6 +11,7 @@ import sh.tenon.core.cluster.PodDisruptionBudget;
 import sh.tenon.core.cluster.Quotas;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.infra.manifest.yaml.Finding;
 
@@ -28,6 +29,7 @@ public record Manifests(
         List<DaemonSet> daemonSets,
         List<PodDisruptionBudget> podBudgets,
         Storage storage,
+        DeviceObjects devices,
         Map<String, Map<String, String>> namespaceLabels,
         List<ResourceQuota> quotas,
         List<LeftOut> leftOut,
@@ -79,7 +81,16 @@ public record Manifests(
 
     private Manifests with(List<Workload> planned, List<LeftOut> rest) {
         return new Manifests(
-                definitions, planned, daemonSets, podBudgets, storage, namespaceLabels, quotas, rest, findings);
+                definitions,
+                planned,
+                daemonSets,
+                podBudgets,
+                storage,
+                devices,
+                namespaceLabels,
+                quotas,
+                rest,
+                findings);
     }
 
     public boolean valid() {

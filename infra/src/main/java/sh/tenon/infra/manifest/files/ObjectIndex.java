@@ -18,6 +18,7 @@ import sh.tenon.infra.manifest.karpenter.KarpenterResourceReader;
 import sh.tenon.infra.manifest.karpenter.PoolSchema;
 import sh.tenon.infra.manifest.karpenter.SourceApiVersion;
 import sh.tenon.infra.manifest.objects.Admission;
+import sh.tenon.infra.manifest.objects.DeviceReader;
 import sh.tenon.infra.manifest.objects.Metadata;
 import sh.tenon.infra.manifest.yaml.DidYouMean;
 import sh.tenon.infra.manifest.yaml.Document;
@@ -46,6 +47,9 @@ public final class ObjectIndex {
             Map.entry(Autoscalers.HORIZONTAL, "autoscaling/v2"),
             Map.entry(Autoscalers.KEDA, "keda.sh/v1alpha1"),
             Map.entry("PodTemplate", "v1"),
+            Map.entry(DeviceReader.CLASS, DeviceReader.API),
+            Map.entry(DeviceReader.TEMPLATE, DeviceReader.API),
+            Map.entry(DeviceReader.CLAIM, DeviceReader.API),
             Map.entry("ResourceQuota", "v1"),
             Map.entry(Admission.LIMIT_RANGE, "v1"),
             Map.entry(Admission.RUNTIME_CLASS, "node.k8s.io/v1"),

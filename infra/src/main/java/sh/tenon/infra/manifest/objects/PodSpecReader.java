@@ -60,8 +60,7 @@ public final class PodSpecReader {
         if (!pod.report().inCluster()) checkSpelling(spec);
         var rules = new InterPodRulesReader(namespace, labels);
         var unsupported = new ArrayList<String>();
-        if (spec.get("resourceClaims").hasContent())
-            unsupported.add("dynamic resource allocation (spec.resourceClaims)");
+        if (spec.get("resourceClaims").hasContent()) unsupported.add(PodSchedulingSpec.CLAIMS_NOT_READ);
         // A pod that an API server gives has been through admission, which may since have changed.
         boolean stored = podName != null && pod.report().inCluster();
         PodRequests requests = stored ? ofStoredPods : new PodRequests(admission.defaults(namespace));
@@ -101,6 +100,7 @@ public final class PodSpecReader {
                 share(rules.preferred(affinity.get("podAntiAffinity"))),
                 share(spec.get("topologySpreadConstraints").map(rules::spread)),
                 volumeClaims(spec, podName),
+                spec.get("resourceClaims").map(PodSpecReader::resourceClaim),
                 spec.get("priority").integer(admission.priority(priorityClass)),
                 share(spec.get("schedulerName").text(PodSchedulingSpec.DEFAULT_SCHEDULER)),
                 spec.get("schedulingGates").map(gate -> gate.get("name").text("")),
@@ -220,6 +220,16 @@ public final class PodSpecReader {
                 claims.add(podName + "-" + volume.get("name").text(""));
         }
         return List.copyOf(claims);
+    }
+
+    private static PodSchedulingSpec.ResourceClaim resourceClaim(FieldCursor entry) {
+        entry.expectOnly(List.of("name", "resourceClaimName", "resourceClaimTemplateName"));
+        boolean fromTemplate = !entry.get("resourceClaimName").hasContent();
+        return new PodSchedulingSpec.ResourceClaim(
+                entry.get("name").requiredText(),
+                entry.get(fromTemplate ? "resourceClaimTemplateName" : "resourceClaimName")
+                        .requiredText(),
+                fromTemplate);
     }
 
     /** A misspelt constraint would otherwise give a plan that looks right and is not. */
