@@ -189,6 +189,8 @@ class ArchitectureTest {
                         "securityGroupTerms",
                         "reservationTerms",
                         "placementGroup",
+                        // It follows from the user data.
+                        "userDataCapacity",
                         // It is the cluster's, and a change of it must not replace every node.
                         "podNetwork",
                         // It does not change what a running node is.

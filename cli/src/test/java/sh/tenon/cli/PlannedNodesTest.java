@@ -113,4 +113,33 @@ class PlannedNodesTest {
                         .sum())
                 .isEqualTo(16);
     }
+
+    @Test
+    void fourPodsShareOneSlicedGpuUnderTheNameThatBottlerocketGivesIt() throws IOException {
+        String sliced = manifests("gpu-time-slicing-in-user-data");
+        assertThat(nodes(sliced)).hasSize(1);
+        assertThat(nodes(sliced.replace("\"time-slicing\"", "\"none\""))).hasSize(4);
+        String defaults = sliced.replace("rename-by-default = false", "").replace("    replicas = 4", "");
+        assertThat(nodes(defaults.replace("nvidia.com/gpu", "nvidia.com/gpu.shared")))
+                .hasSize(2);
+        assertThat(Run.withInput(defaults, "plan", "-f", "-").out()).contains("no type in pool default has any");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"vm.nr_hugepages, vm.swappiness", "'values: [default]', 'values: [other]'", "pause, pause"})
+    void hugePagesAreKnownFromUserDataOrAnOverlayAndComeOutOfMemoryOnce(String from, String to) throws IOException {
+        String manifests = manifests("hugepages-reserved-in-user-data").replace(from, to);
+        assertThat(nodes(manifests.replace("memory: 2Gi", "memory: 11Gi"))).hasSize(1);
+        assertThat(Run.withInput(manifests.replace("memory: 2Gi", "memory: 13Gi"), "plan", "-f", "-")
+                        .out())
+                .contains("needs 13");
+    }
+
+    @Test
+    void anOverlayCannotDeclareMemory() throws IOException {
+        String manifests =
+                manifests("hugepages-reserved-in-user-data").replace("{hugepages-2Mi: 2Gi}", "{memory: 2Gi}");
+        Run run = Run.withInput(manifests, "validate", "-f", "-");
+        assertThat(run.out() + run.err()).contains("spec.capacity.memory", "cannot be declared");
+    }
 }

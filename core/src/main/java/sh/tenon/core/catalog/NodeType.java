@@ -32,6 +32,21 @@ public record NodeType(
         Map<String, String> computedReservations)
         implements NodeTypeBuilder.With {
 
+    /** With these amounts of extended resources in place of its own. Huge pages come out of the memory that pods can have. */
+    public NodeType withExtended(Map<String, Long> amounts) {
+        if (amounts.isEmpty()) return this;
+        Resources total = capacity;
+        Resources room = allocatable;
+        for (var amount : amounts.entrySet()) {
+            total = total.with(amount.getKey(), amount.getValue());
+            room = room.with(amount.getKey(), amount.getValue());
+        }
+        long memory = room.memoryBytes() + capacity.hugePageBytes() - total.hugePageBytes();
+        return with().capacity(total)
+                .allocatable(room.with(Resources.MEMORY, Math.max(0, memory)))
+                .build();
+    }
+
     public String family() {
         int dot = name.indexOf('.');
         return dot < 0 ? name : name.substring(0, dot);

@@ -44,10 +44,12 @@ final class Allocatable {
         if (spec.family().windows()) {
             amounts.put("vpc.amazonaws.com/PrivateIPv4Address", type.network().addressesPerInterface() - 1L);
         }
+        UserDataCapacity declared = spec.userDataCapacity();
+        amounts.putAll(declared.hugePages().amounts());
         InstanceType.Gpus gpus = type.gpus();
         if (gpus != null) {
             switch (gpus.manufacturer()) {
-                case "NVIDIA" -> amounts.put(Resources.NVIDIA_GPU, (long) gpus.count());
+                case "NVIDIA" -> amounts.put(declared.gpuResource(), (long) gpus.count() * declared.gpuReplicas());
                 case "AMD" -> amounts.put("amd.com/gpu", (long) gpus.count());
                 case "Habana" -> amounts.put("habana.ai/gaudi", (long) gpus.count());
                 default -> {}
@@ -86,7 +88,8 @@ final class Allocatable {
                                 capacity.get(Resources.EPHEMERAL_STORAGE))));
         return capacity.minus(reserved(kubelet.kubeReserved(), usual))
                 .minus(reserved(kubelet.systemReserved(), Map.of()))
-                .minus(eviction);
+                .minus(eviction)
+                .minus(Resources.of(0, capacity.hugePageBytes(), 0));
     }
 
     static long pods(NodeClass spec, InstanceType type) {

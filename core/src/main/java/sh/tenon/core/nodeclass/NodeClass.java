@@ -46,6 +46,7 @@ public record NodeClass(
         PlainFields plain,
         Map<String, String> tags,
         @Nullable String userData,
+        UserDataCapacity userDataCapacity,
         @Nullable String launchTemplate,
         Duration minImageAge,
         PodNetwork podNetwork,
@@ -107,6 +108,7 @@ public record NodeClass(
                 .uid(name)
                 .family(family)
                 .kubelet(Kubelet.DEFAULT)
+                .userDataCapacity(UserDataCapacity.NONE)
                 .plain(PlainFields.UNSET)
                 .metadataOptions(MetadataOptions.DEFAULT)
                 .minImageAge(Duration.ZERO)

@@ -9,6 +9,10 @@ import sh.tenon.core.cluster.Requirement;
 /** The price of the offerings that meet some requirements: their list price times a factor, plus an amount in USD an hour. */
 public record PriceRule(List<Requirement> requirements, double factor, double amount) {
     boolean covers(NodeType type, Offering offering) {
+        return allMatch(requirements, type, offering);
+    }
+
+    static boolean allMatch(List<Requirement> requirements, NodeType type, Offering offering) {
         for (Requirement requirement : requirements) {
             String key = requirement.key();
             String value = key.equals(Keys.CAPACITY_TYPE)

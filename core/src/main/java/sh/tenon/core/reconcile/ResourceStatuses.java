@@ -18,17 +18,19 @@ import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
+import sh.tenon.core.provisioning.launch.ExtendedResources;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PoolHealth;
 
-/** The status of pools, classes and overlays, with Karpenter's condition types and two of Tenon's own. */
+/** The status of pools, classes and overlays, with Karpenter's condition types and some of Tenon's own. */
 final class ResourceStatuses {
     private static final String VALID = "ValidationSucceeded";
     private static final String CLASS_READY = "NodeClassReady";
     private static final String REGISTRATION = "NodeRegistrationHealthy";
     private static final String SETTLED = "ClaimsSettled";
     private static final String APPLIED = "AllFieldsApplied";
+    private static final String AS_DECLARED = "CapacityAsDeclared";
     private static final int CLAIMS_NAMED = 10;
 
     private ResourceStatuses() {}
@@ -38,14 +40,17 @@ final class ResourceStatuses {
         var pools = new ArrayList<PoolStatus>();
         var classes = new ArrayList<ClassStatus>();
         var servedClasses = new HashSet<String>();
+        var unmet = new ArrayList<ExtendedResources.Unmet>();
         for (NodePool pool : snapshot.pools()) {
             if (!snapshot.serves(pool.name())) continue;
             servedClasses.add(pool.template().nodeClass());
+            unmet.addAll(ExtendedResources.unmet(snapshot, pool));
             snapshot.classFault(pool)
                     .ifPresent(fault -> pass.event(ClusterEvent.on(pool, true, "NodeClassNotReady", fault)));
             // A look-up that failed once says nothing new about the pool.
             if (!snapshot.unresolved().containsKey(pool.template().nodeClass())) pools.add(of(pool, snapshot));
         }
+        unmet.forEach(each -> pass.alarm(each.message()));
         snapshot.unresolved()
                 .forEach((name, why) -> pass.problem("class %s could not be looked up: %s".formatted(name, why)));
         snapshot.classes().forEach((name, resolved) -> {
@@ -72,13 +77,13 @@ final class ResourceStatuses {
         }
         var others = new ArrayList<ObjectStatus>();
         if (!snapshot.observing())
-            snapshot.cluster().definitions().overlays().forEach(overlay -> others.add(of(overlay, now)));
+            snapshot.cluster().definitions().overlays().forEach(overlay -> others.add(of(overlay, unmet, now)));
         others.addAll(BufferStatuses.of(snapshot, pass));
         if (!others.isEmpty()) pass.cluster().reportOthers(others);
         pass.cluster().report(pools, classes);
     }
 
-    private static ObjectStatus of(NodeOverlay overlay, Instant now) {
+    private static ObjectStatus of(NodeOverlay overlay, List<ExtendedResources.Unmet> unmet, Instant now) {
         Condition valid = overlay.error().isEmpty()
                 ? Condition.holds(VALID, now)
                 : Condition.fails(VALID, "RuntimeValidation", overlay.error(), now);
@@ -87,7 +92,16 @@ final class ResourceStatuses {
                 "",
                 overlay.name(),
                 overlay.generation(),
-                withReady(List.of(valid), List.of(applied(overlay.ignoredFields(), now)), now),
+                withReady(
+                        List.of(valid),
+                        List.of(
+                                applied(overlay.ignoredFields(), now),
+                                asDeclared(
+                                        unmet.stream()
+                                                .filter(each -> each.overlay().equals(overlay.name()))
+                                                .toList(),
+                                        now)),
+                        now),
                 Map.of());
     }
 
@@ -102,7 +116,8 @@ final class ResourceStatuses {
                 List.of(
                         registration(snapshot.state().health(pool.name()), now),
                         settled(claims, now),
-                        applied(pool.ignoredFields(), now)),
+                        applied(pool.ignoredFields(), now),
+                        asDeclared(ExtendedResources.unmet(snapshot, pool), now)),
                 now);
         long classGeneration = snapshot.nodeClass(pool.template().nodeClass())
                 .map(resolved -> resolved.spec().generation())
@@ -159,5 +174,11 @@ final class ResourceStatuses {
         return ignored.isEmpty()
                 ? Condition.holds(APPLIED, now)
                 : Condition.fails(APPLIED, "FieldsIgnored", String.join("; ", ignored), now);
+    }
+
+    private static Condition asDeclared(List<ExtendedResources.Unmet> unmet, Instant now) {
+        return unmet.isEmpty()
+                ? Condition.holds(AS_DECLARED, now)
+                : Condition.fails(AS_DECLARED, "NodesReportLess", unmet.get(0).message(), now);
     }
 }

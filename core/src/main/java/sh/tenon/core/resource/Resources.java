@@ -19,6 +19,7 @@ public record Resources(Map<String, Long> amounts) {
     public static final String PODS = "pods";
     public static final String EPHEMERAL_STORAGE = "ephemeral-storage";
     public static final String NVIDIA_GPU = "nvidia.com/gpu";
+    public static final String HUGE_PAGES = "hugepages-";
     /** Only in a pool's limits and usage. */
     public static final String NODES = "nodes";
 
@@ -43,6 +44,11 @@ public record Resources(Map<String, Long> amounts) {
         return new Resources(total);
     }
 
+    /** Whether a node has the resource only if something sets it up: a device plugin's, or a size of huge pages. */
+    public static boolean extended(String name) {
+        return name.contains("/") || name.startsWith(HUGE_PAGES);
+    }
+
     public long get(String name) {
         return amounts.getOrDefault(name, 0L);
     }
@@ -59,6 +65,14 @@ public record Resources(Map<String, Long> amounts) {
         var changed = new HashMap<>(amounts);
         changed.put(name, amount);
         return new Resources(changed);
+    }
+
+    /** The memory that is set aside as huge pages of any size, and that other pods cannot have. */
+    public long hugePageBytes() {
+        return amounts.entrySet().stream()
+                .filter(entry -> entry.getKey().startsWith(HUGE_PAGES))
+                .map(Map.Entry::getValue)
+                .reduce(0L, Resources::add);
     }
 
     public Resources plus(Resources other) {

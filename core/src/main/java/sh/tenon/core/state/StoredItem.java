@@ -7,6 +7,7 @@ public sealed interface StoredItem
                 UnavailableOfferings,
                 PoolHealth,
                 ObservedCapacity,
+                ObservedResources,
                 PassStatus,
                 ClusterSettings,
                 Move,

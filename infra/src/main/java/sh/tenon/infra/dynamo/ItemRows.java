@@ -17,6 +17,7 @@ import sh.tenon.core.state.LoadHistory;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.ObservedCapacity;
+import sh.tenon.core.state.ObservedResources;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.PoolSeen;
@@ -47,6 +48,7 @@ final class ItemRows {
             Map.entry("Outage", UnavailableOfferings.class),
             Map.entry("PoolHealth", PoolHealth.class),
             Map.entry("ObservedCapacity", ObservedCapacity.class),
+            Map.entry("ObservedResources", ObservedResources.class),
             Map.entry("PassStatus", PassStatus.class),
             Map.entry("Controls", ClusterSettings.class),
             Map.entry("Move", Move.class),

@@ -7,6 +7,7 @@ import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.cluster.PodDisruptionBudget;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.nodeclass.NodeClass;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.lab.sim.kubernetes.SimKubernetes;
 import sh.tenon.lab.sim.kubernetes.Workload;
@@ -21,6 +22,7 @@ public record InitialCluster(
         Catalog catalog,
         List<NodePool> pools,
         List<NodeClass> classes,
+        List<NodeOverlay> overlays,
         List<Workload> workloads,
         List<PodDisruptionBudget> budgets,
         Map<String, Storage.VolumeClaim> volumeClaims) {
@@ -36,6 +38,7 @@ public record InitialCluster(
         SimKubernetes kube = simulation.kube();
         classes.forEach(kube::apply);
         pools.forEach(kube::apply);
+        overlays.forEach(overlay -> kube.overlays.put(overlay.name(), overlay));
         budgets.forEach(kube::apply);
         volumeClaims.forEach(kube::apply);
         return simulation;

@@ -6,9 +6,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.pool.CapacityRule;
+import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.lab.sim.aws.SimInstance;
 import sh.tenon.lab.sim.engine.VirtualClock;
@@ -28,6 +33,9 @@ final class SimNodeFactory {
     private final Map<String, Integer> addressByInstance = new HashMap<>();
     double memoryShare = 1;
     boolean reusingAddresses;
+    /** The extended resources that are set up on a node of a type. If null, the overlays' declarations are true. */
+    @Nullable
+    Function<NodeType, Map<String, Long>> devicePlugins;
 
     SimNodeFactory(VirtualClock clock) {
         this.clock = clock;
@@ -67,8 +75,10 @@ final class SimNodeFactory {
         labels.putAll(server.boot.labels());
         labels.put(Keys.HOSTNAME, name);
         Resources missing = Resources.of(0, (long) (server.type.capacity().memoryBytes() * (1 - memoryShare)), 0);
-        Node node = Node.builder(name, server.type.allocatable().minus(missing))
-                .capacity(server.type.capacity().minus(missing))
+        NodeType type = server.type.withExtended(
+                devicePlugins == null ? declared(server, kube) : devicePlugins.apply(server.type));
+        Node node = Node.builder(name, type.allocatable().minus(missing))
+                .capacity(type.capacity().minus(missing))
                 .providerId("aws:///" + server.instance.zone() + "/" + server.instance.id())
                 .labels(labels)
                 .taints(server.boot.taints())
@@ -78,5 +88,14 @@ final class SimNodeFactory {
                 .toList();
         kube.kubelets.join(node, server.type.volumeLimit(), startupTaints);
         server.node = kube.node(name);
+    }
+
+    private static Map<String, Long> declared(SimInstance server, SimKubernetes kube) {
+        return kube.pools().stream()
+                .filter(pool -> pool.name().equals(server.boot.labels().get(Keys.NODE_POOL)))
+                .findFirst()
+                .map(pool -> CapacityRule.declared(
+                        NodeOverlay.capacityFor(pool, List.copyOf(kube.overlays.values())), server.type))
+                .orElse(Map.of());
     }
 }

@@ -66,7 +66,7 @@ class BuffersAndOverlaysTest {
         assertThat(it.settled().simulation.claims().get(0).instanceType()).doesNotStartWith("r");
 
         var cheap = new PriceRule(List.of(Requirement.in("karpenter.k8s.aws/instance-category", "r")), 0.1, 0);
-        it.kube.overlays.put("savings", new NodeOverlay("savings", 1, 0, cheap, "", List.of()));
+        it.kube.overlays.put("savings", new NodeOverlay("savings", 1, 0, cheap, null, "", List.of()));
         it.simulation.run(ofMinutes(15));
 
         assertThat(it.simulation.claims())

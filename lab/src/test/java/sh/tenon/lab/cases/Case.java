@@ -36,7 +36,7 @@ import sh.tenon.lab.sim.scenario.ClusterFromFiles;
 
 /** A simulated cluster, made from one of the manifests beside this class, and what its user can see of it. */
 final class Case {
-    private static final Catalog CATALOG = withTypes("[cmr](5|5a|6a|6i|6id)\\.(|x|2x|4x|8x)large");
+    private static final Catalog CATALOG = withTypes("[cmr](5|5a|6a|6i|6id)\\.(|x|2x|4x|8x)large|g6e\\.xlarge");
 
     final TestSimulation simulation;
     final SimKubernetes kube;
@@ -63,14 +63,21 @@ final class Case {
             var files = ManifestFiles.parse(name, new String(in.readAllBytes(), UTF_8));
             setting = ClusterFromFiles.of(files, CATALOG).setting();
             if (files.workloads().isEmpty())
-                setting =
-                        new InitialCluster(CATALOG, setting.pools(), setting.classes(), List.of(), List.of(), Map.of());
+                setting = new InitialCluster(
+                        CATALOG,
+                        setting.pools(),
+                        setting.classes(),
+                        setting.overlays(),
+                        List.of(),
+                        List.of(),
+                        Map.of());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         var made = new Case(new TestSimulation(seed, CATALOG));
         setting.classes().forEach(made.kube::apply);
         setting.pools().forEach(made.kube::apply);
+        setting.overlays().forEach(overlay -> made.kube.overlays.put(overlay.name(), overlay));
         setting.budgets().forEach(made.kube::apply);
         setting.volumeClaims().forEach(made.kube::apply);
         setting.workloads().forEach(made.kube::apply);

@@ -2,8 +2,11 @@ package sh.tenon.lab.sim;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.Catalog;
+import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
@@ -102,5 +105,10 @@ public final class TestSimulation extends Simulation {
 
     public List<AuditRecord> audit() {
         return List.copyOf(table().audit());
+    }
+
+    /** Nodes that join from now on report these extended resources, whatever overlays declare. */
+    public void devicePlugins(Function<NodeType, Map<String, Long>> reported) {
+        nodeFactory.devicePlugins = reported;
     }
 }

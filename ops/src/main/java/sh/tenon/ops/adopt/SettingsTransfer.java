@@ -90,7 +90,7 @@ record SettingsTransfer(Map<String, String> annotations, List<String> changes) {
                 gates.contains("NodeOverlay")
                         && all.overlays().stream()
                                 .anyMatch(overlay -> !overlay.ignoredFields().isEmpty()),
-                "a NodeOverlay has fields that Tenon does not apply, such as capacity");
+                "a NodeOverlay has fields that Tenon does not apply");
         when.accept(
                 !gates.contains("CapacityBuffer") && !all.buffers().isEmpty(),
                 "the gate CapacityBuffer is off, and Tenon would buy room for the cluster's buffers");

@@ -13,6 +13,7 @@ import sh.tenon.core.disruption.policy.DisruptionMethod;
 import sh.tenon.core.disruption.policy.DriftCircuitBreaker;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.provisioning.launch.CapacityDiscovery;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.NodePoolSupply;
 import sh.tenon.core.state.NodeClaim;
@@ -51,7 +52,7 @@ final class TerminateFirst {
     static List<NodePoolSupply> withPlaceOf(Candidate source, List<NodePoolSupply> supplies, Snapshot snapshot) {
         String id = source.claim().labels().get(Keys.RESERVATION_ID);
         List<NodeType> freed = snapshot.nodeClass(source.pool().template().nodeClass()).stream()
-                .flatMap(nodeClass -> nodeClass.typesFor(source.pool()).stream())
+                .flatMap(nodeClass -> CapacityDiscovery.typesOf(snapshot, source.pool(), nodeClass).stream())
                 .flatMap(type -> type.offerings().stream()
                         .filter(offering -> offering.reservation() != null
                                 && offering.reservation().id().equals(id))

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import sh.tenon.core.Digest;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.cluster.Node;
@@ -12,7 +13,7 @@ import sh.tenon.core.cluster.PodNetwork;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
-import sh.tenon.core.pass.StoredState;
+import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.ObservedCapacity;
@@ -24,15 +25,17 @@ public final class CapacityDiscovery {
 
     private final Map<String, ObservedCapacity> byType = new HashMap<>();
     private final ResolvedClass nodeClass;
+    private final ExtendedResources extended;
 
-    CapacityDiscovery(StoredState state, ResolvedClass nodeClass) {
+    CapacityDiscovery(Snapshot snapshot, NodePool pool, ResolvedClass nodeClass) {
         this.nodeClass = nodeClass;
-        state.all(ObservedCapacity.class).stream()
+        this.extended = new ExtendedResources(snapshot, pool);
+        snapshot.state().all(ObservedCapacity.class).stream()
                 .filter(seen -> seen.nodeClass().equals(nodeClass.spec().name()))
                 .forEach(seen -> byType.put(seen.instanceType(), seen));
     }
 
-    /** What the nodes that are starting now add to what is known. */
+    /** What the nodes add to what is known. */
     public static List<StateChange> learn(Snapshot snapshot) {
         var learnt = new TreeMap<String, ObservedCapacity>();
         for (NodeClaim claim : snapshot.claims()) {
@@ -60,10 +63,21 @@ public final class CapacityDiscovery {
                     seen.key(),
                     known != null && known.specDigest().equals(seen.specDigest()) ? min(known, seen) : seen);
         }
-        return learnt.values().stream().map(seen -> new StateChange().put(seen)).toList();
+        return Stream.concat(
+                        learnt.values().stream().map(seen -> new StateChange().put(seen)),
+                        ResourceDiscovery.learn(snapshot).stream())
+                .toList();
     }
 
-    NodeType corrected(NodeType type) {
+    /** The types as the pool's next nodes are expected to be. */
+    public static List<NodeType> typesOf(Snapshot snapshot, NodePool pool, ResolvedClass nodeClass) {
+        return nodeClass.typesFor(pool).stream()
+                .map(new CapacityDiscovery(snapshot, pool, nodeClass)::corrected)
+                .toList();
+    }
+
+    NodeType corrected(NodeType estimated) {
+        NodeType type = extended.expected(estimated);
         ObservedCapacity seen = byType.get(type.name());
         if (seen == null || !seen.specDigest().equals(specDigest(type.imageId(), nodeClass))) return type;
         return type.with()

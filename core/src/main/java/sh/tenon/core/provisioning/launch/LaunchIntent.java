@@ -28,6 +28,7 @@ import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.ClusterEvent;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.provisioning.reservation.PodReservations;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.LaunchOption;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Launch;
@@ -81,7 +82,7 @@ record LaunchIntent(Launch launch, List<NodeClaim> claims) {
                         .charge(node.charge())
                         .allocatable(first.type().allocatable())
                         .awaitedResources(node.requested().amounts().keySet().stream()
-                                .filter(name -> name.contains("/"))
+                                .filter(Resources::extended)
                                 .toList())
                         .volumeLimit(first.type().volumeLimit())
                         .hourlyCost(node.hourlyCost())

@@ -11,7 +11,6 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.NodeTemplate;
-import sh.tenon.core.pool.PriceAdjustments;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.LaunchOption;
 import sh.tenon.core.state.AuditRecord;
@@ -66,14 +65,17 @@ public final class NodeClaimFactory {
     public static NodeClaim completed(NodeClaim claim, Snapshot snapshot) {
         ResolvedClass nodeClass =
                 snapshot.nodeClass(claim.template().nodeClass()).orElse(null);
+        NodePool pool = snapshot.pool(claim.pool())
+                .orElseGet(
+                        () -> NodePool.builder(claim.pool(), claim.template()).build());
         NodeType estimated = nodeClass == null
                 ? null
-                : snapshot.pool(claim.pool()).map(nodeClass::typesFor).orElse(nodeClass.types()).stream()
+                : nodeClass.typesFor(pool).stream()
                         .filter(type -> type.name().equals(claim.instanceType()))
                         .findFirst()
                         .orElse(null);
         if (nodeClass == null || estimated == null) return claim;
-        NodeType type = new CapacityDiscovery(snapshot.state(), nodeClass).corrected(estimated);
+        NodeType type = new CapacityDiscovery(snapshot, pool, nodeClass).corrected(estimated);
         var labels = new TreeMap<>(claim.labels());
         labels.putAll(type.labels());
         NodeClaimBuilder described = claim.with()
@@ -90,10 +92,7 @@ public final class NodeClaimFactory {
                 .findFirst()
                 .ifPresent(offering -> {
                     labels.putAll(offering.labels());
-                    described.hourlyCost(new LaunchOption(type, offering)
-                            .hourlyCost(snapshot.pool(claim.pool())
-                                    .map(NodePool::priceTerms)
-                                    .orElse(PriceAdjustments.LIST)));
+                    described.hourlyCost(new LaunchOption(type, offering).hourlyCost(pool.priceTerms()));
                 });
         return described.labels(labels).build();
     }

@@ -139,10 +139,10 @@ public final class NodePoolSupplies {
     }
 
     private List<NodeType> available(ResolvedClass nodeClass) {
-        var capacities = new CapacityDiscovery(snapshot.state(), nodeClass);
+        ExtendedResources.unmet(snapshot, pool).forEach(unmet -> notes.add(unmet.message()));
         var types = new ArrayList<NodeType>(nodeClass.types().size());
-        for (NodeType estimated : nodeClass.typesFor(pool)) {
-            NodeType type = available(capacities.corrected(estimated));
+        for (NodeType expected : CapacityDiscovery.typesOf(snapshot, pool, nodeClass)) {
+            NodeType type = available(expected);
             if (!type.offerings().isEmpty()) types.add(type);
         }
         return types;

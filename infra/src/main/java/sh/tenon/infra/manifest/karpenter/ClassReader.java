@@ -20,11 +20,13 @@ import sh.tenon.core.nodeclass.NodeClass.ConnectionTracking;
 import sh.tenon.core.nodeclass.NodeClass.MetadataOptions;
 import sh.tenon.core.nodeclass.NodeClass.NetworkInterface;
 import sh.tenon.core.nodeclass.SelectorTerm;
+import sh.tenon.core.nodeclass.UserDataCapacity;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.manifest.objects.Metadata;
 import sh.tenon.infra.manifest.objects.PodSpecReader;
 import sh.tenon.infra.manifest.yaml.DidYouMean;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
+import sh.tenon.infra.userdata.UserDataCapacityReader;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
@@ -85,6 +87,11 @@ public final class ClassReader {
                 .plain(plainFields(spec))
                 .tags(tags(spec.get("tags")))
                 .userData(spec.get("userData").textIfAny())
+                .userDataCapacity(
+                        launchTemplate == null
+                                ? UserDataCapacityReader.read(
+                                        family, spec.get("userData").text(""))
+                                : UserDataCapacity.NONE)
                 .launchTemplate(launchTemplate)
                 .minImageAge(requireNonNullElse(
                         annotations.get(Annotations.MIN_AMI_AGE).duration(), Duration.ZERO))

@@ -1,12 +1,15 @@
 package sh.tenon.infra.manifest.karpenter;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Requirement;
+import sh.tenon.core.pool.CapacityRule;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.PriceRule;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.manifest.objects.Metadata;
 import sh.tenon.infra.manifest.objects.Selectors;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
@@ -30,7 +33,10 @@ public final class OverlayReader {
                             "[+-]" + NUMBER + "|[+]" + NUMBER + "%|-([0-9]{1,2}([.][0-9]{1,12})?|100)%",
                             "a sign, then dollars or a percentage down to -100%, such as \"+0.05\" or \"-20%\""),
                     "What is added to their price, or taken off it."),
-            Schema.field("capacity", PoolSchema.QUANTITIES, "Has no effect."),
+            Schema.field(
+                    "capacity",
+                    PoolSchema.QUANTITIES,
+                    "The extended resources and huge pages that their nodes will report."),
             Schema.field("weight", Schema.integer(1, 10_000), "Where overlays overlap, the heaviest applies."));
 
     private OverlayReader() {}
@@ -46,13 +52,20 @@ public final class OverlayReader {
         String adjustment = spec.get("priceAdjustment").text("");
         if (!price.isEmpty() && !adjustment.isEmpty())
             spec.get("priceAdjustment").error("cannot be set together with price; remove one of them");
-        if (spec.get("capacity").hasContent())
-            spec.get("capacity").ignored("has no effect: Tenon plans with the capacity that its catalog states");
+        spec.get("capacity").entries().forEach((resource, amount) -> {
+            if (!Resources.extended(resource))
+                amount.error(
+                        "cannot be declared; name an extended resource such as example.com/fuse, or huge pages such as hugepages-2Mi");
+        });
+        Map<String, Long> capacity = spec.get("capacity").quantities();
         return new NodeOverlay(
                 Metadata.name(object),
                 Metadata.generation(object),
                 spec.get("weight").integer(0),
                 object.report().failed() ? null : rule(requirements, price, adjustment),
+                object.report().failed() || capacity.isEmpty()
+                        ? null
+                        : new CapacityRule(Metadata.name(object), requirements, capacity),
                 String.join(" | ", object.report().errors()),
                 object.report().ignored());
     }

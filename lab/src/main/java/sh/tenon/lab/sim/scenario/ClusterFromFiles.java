@@ -64,6 +64,7 @@ public record ClusterFromFiles(
                         catalog,
                         pools,
                         List.copyOf(classes.values()),
+                        given.definitions().overlays(),
                         List.copyOf(workloads.values()),
                         load.podBudgets(),
                         load.storage().claims()),
