@@ -45,7 +45,9 @@ public record Termination(
         NEVER_REGISTERED,
         NEVER_INITIALIZED,
         UNHEALTHY,
-        DISCONNECTED;
+        DISCONNECTED,
+        /** Its pool, or the whole cluster, has gone to sleep. */
+        SLEEP;
 
         /** Whether EC2 is taking the instance away, or has. */
         public boolean interruption() {

@@ -19,9 +19,11 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.Tuple;
 import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.GoDuration;
 
 class ScheduleTest {
     private static final Instant A_MONDAY = Instant.parse("2026-01-05T00:00:00Z");
@@ -70,7 +72,8 @@ class ScheduleTest {
                 "/ * * * *",
                 "1, * * * *",
                 "0 9 * * 1#",
-                "TZ=UTC 0 9 * * *",
+                "TZ=Mars/Olympus 0 9 * * *",
+                "CRON_TZ=+02:00 0 9 * * *",
                 "@reboot"
             })
     void saysWhyAScheduleCannotBeRead(String schedule) {
@@ -126,6 +129,75 @@ class ScheduleTest {
         assertThat(new Schedule(schedule, Duration.ofMinutes(minutesOpen)).openAt(now))
                 .as("%s for %d minutes, at %s", schedule, minutesOpen, now)
                 .isEqualTo(fired);
+    }
+
+    /** Berlin's clocks go from 02:00 to 03:00 at 01:00 UTC on 29 March 2026, and back at 01:00 UTC on 25 October. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            0 9 * * *  | 8h  | 2026-03-28T08:00:00Z | 2026-03-28T16:00:00Z
+            0 9 * * *  | 8h  | 2026-03-29T07:00:00Z | 2026-03-29T15:00:00Z
+            0 19 * * * | 12h | 2026-03-28T18:00:00Z | 2026-03-29T05:00:00Z
+            0 19 * * * | 12h | 2026-10-24T17:00:00Z | 2026-10-25T06:00:00Z
+            30 2 * * * | 2h  | 2026-03-29T01:00:00Z | 2026-03-29T02:30:00Z
+            30 0 * * * | 2h  | 2026-03-28T23:30:00Z | 2026-03-29T01:00:00Z
+            30 2 * * * | 2h  | 2026-10-25T00:30:00Z | 2026-10-25T03:30:00Z
+            30 0 * * * | 2h  | 2026-10-24T22:30:00Z | 2026-10-25T00:30:00Z
+            0 0 * * 0  | 24h | 2026-10-24T22:00:00Z | 2026-10-25T23:00:00Z
+            """)
+    void opensOnceAndClosesOnceByTheWallClock(String cron, String duration, Instant opens, Instant closes) {
+        var window = new Schedule(cron, GoDuration.parse(duration).orElseThrow()).in("Europe/Berlin");
+        for (Instant now = opens.minusSeconds(7200);
+                now.isBefore(closes.plusSeconds(7200));
+                now = now.plusSeconds(300)) {
+            boolean open = !now.isBefore(opens) && now.isBefore(closes);
+            assertThat(window.openAt(now)).as("at %s", now).isEqualTo(open);
+            if (open) assertThat(window.closesAt(now)).contains(closes);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"2026-03-28T22:00:00Z", "2026-10-24T22:00:00Z"})
+    void anHourlyScheduleGoesOnWhileTheClocksChange(Instant evening) {
+        var window = new Schedule("CRON_TZ=Europe/Berlin 50 * * * *", Duration.ofMinutes(20));
+        for (int minute = 0; minute < 360; minute += 5)
+            assertThat(window.openAt(evening.plusSeconds(60L * minute)))
+                    .as("minute %d", minute)
+                    .isEqualTo((minute + 10) % 60 < 20);
+    }
+
+    @Test
+    void aSchedulesOwnTimeZoneComesFirst() {
+        var window = new Schedule("TZ=Asia/Kolkata @daily", Duration.ofHours(1)).in("Europe/Berlin");
+        assertThat(window.closesAt(Instant.parse("2026-01-05T18:30:00Z")))
+                .contains(Instant.parse("2026-01-05T19:30:00Z"));
+    }
+
+    @Test
+    void aWeekOfOfficeHoursIsFiftyAwakeWhenTheClocksChangeToo() {
+        var schedule = new SleepSchedule(
+                "0 18 * * *", "0 8 * * mon-fri", "America/New_York", Duration.ZERO, Duration.ZERO, false);
+        Instant thursday = Instant.parse("2026-03-05T05:00:00Z");
+        assertThat(IntStream.range(0, 168)
+                        .filter(hour -> schedule.asleepSince(thursday.plusSeconds(3600L * hour))
+                                .isEmpty()))
+                .hasSize(50);
+        assertThat(schedule.nextWake(Instant.parse("2026-03-07T00:00:00Z")))
+                .contains(Instant.parse("2026-03-09T12:00:00Z"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            0 19 * * * | 0 0 30 2 * | ''     | never fires
+            0 19 * * * | 5 19 * * * | ''     | would never sleep
+            0 19 * * * | 0 19 * * * | ''     | would never sleep
+            19:00      | 0 8 * * *  | ''     | five fields
+            0 19 * * * | 0 8 * * *  | Berlin | time zone
+            """)
+    void saysWhyASleepScheduleCannotBeUsed(String sleep, String wake, String zone, String why) {
+        assertThat(new SleepSchedule(sleep, wake, zone, SleepSchedule.DEFAULT_LEAD, Duration.ZERO, false)
+                        .problem()
+                        .orElseThrow())
+                .contains(why);
     }
 
     private record Field(String text, Set<Integer> values, boolean star) {

@@ -17,6 +17,7 @@ import sh.tenon.core.pool.DisruptionBudget;
 import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.PreferencePolicy;
 import sh.tenon.core.pool.PriceAdjustments;
+import sh.tenon.core.pool.Schedule;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.manifest.yaml.DidYouMean;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
@@ -38,6 +39,8 @@ public final class Annotations {
     public static final String TERMINATE_FIRST = "tenon.sh/terminate-first";
     static final String LOAD_BALANCER_DRAIN = "tenon.sh/load-balancer-drain";
     static final String HEADROOM = "tenon.sh/headroom";
+
+    static final String TIME_ZONE = "tenon.sh/time-zone";
     public static final String PREFERENCE_POLICY = "tenon.sh/preference-policy";
     public static final String LAUNCH_TEMPLATE = "tenon.sh/launch-template";
     public static final String POD_NETWORK = "tenon.sh/pod-network";
@@ -54,6 +57,7 @@ public final class Annotations {
             TERMINATE_FIRST,
             LOAD_BALANCER_DRAIN,
             HEADROOM,
+            TIME_ZONE,
             PREFERENCE_POLICY);
     static final List<String> OF_CLASSES = List.of(LAUNCH_TEMPLATE, MIN_AMI_AGE, POD_NETWORK);
 
@@ -155,7 +159,7 @@ public final class Annotations {
     }
 
     /** An entry with an error keeps no room: half of what was meant could cost money around the clock. */
-    static List<Headroom> headroom(FieldCursor annotation) {
+    static List<Headroom> headroom(FieldCursor annotation, String timeZone) {
         List<JsonNode> documents;
         try {
             documents = Yaml.parse(annotation.text(""));
@@ -171,9 +175,17 @@ public final class Annotations {
             List<Headroom> entries = list.map(item -> new Headroom(
                     item.get("pods").integer(0),
                     new Resources(item.get("resources").quantities()).with(Resources.PODS, 1),
-                    PoolReader.window(item)));
+                    PoolReader.window(item, timeZone)));
             if (before == list.report().problems()) headroom.addAll(entries);
         }
         return headroom;
+    }
+
+    /** Empty for UTC. A name that is wrong is kept, so that no schedule is read in a zone that was not meant. */
+    static String timeZone(FieldCursor field) {
+        String name = field.text("").strip();
+        if (!name.isEmpty() && Schedule.timeZoneProblem(name).isPresent())
+            field.invalid("the name of a time zone, such as Europe/Berlin");
+        return name;
     }
 }

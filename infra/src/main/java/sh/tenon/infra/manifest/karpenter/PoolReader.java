@@ -67,6 +67,7 @@ public final class PoolReader {
         classRef(pool).get("group").oneOf(ClassSchema.GROUP, List.of(ClassSchema.GROUP));
         classRef(pool).get("kind").oneOf(KarpenterResources.CLASS, List.of(KarpenterResources.CLASS));
         if (spec.get("replicas").isSet()) checkStatic(spec, annotations);
+        String timeZone = Annotations.timeZone(annotations.get(Annotations.TIME_ZONE));
         return NodePool.builder(name, template(spec.get("template")))
                 .uid(Metadata.uid(pool, name))
                 .generation(Metadata.generation(pool))
@@ -75,12 +76,12 @@ public final class PoolReader {
                 .weight(spec.get("weight").integer(0))
                 .limits(limits(spec.get("limits")))
                 .replicas(spec.get("replicas").integer())
-                .disruption(disruption(spec.get("disruption"), annotations))
+                .disruption(disruption(spec.get("disruption"), annotations, timeZone))
                 .priceTerms(Annotations.priceTerms(annotations))
                 .headroom(
                         spec.get("replicas").isSet()
                                 ? List.of()
-                                : Annotations.headroom(annotations.get(Annotations.HEADROOM)))
+                                : Annotations.headroom(annotations.get(Annotations.HEADROOM), timeZone))
                 .rebalances(requireNonNullElse(
                         annotations.get(Annotations.REBALANCE).bool(), true))
                 .repairs(requireNonNullElse(annotations.get(Annotations.REPAIR).bool(), true))
@@ -95,7 +96,7 @@ public final class PoolReader {
     }
 
     /** The {@code schedule} and {@code duration} of a budget or of headroom; null if there are none, or on an error. */
-    static @Nullable Schedule window(FieldCursor holder) {
+    static @Nullable Schedule window(FieldCursor holder, String timeZone) {
         String schedule = holder.get("schedule").textIfAny();
         Duration duration =
                 holder.get("duration").hasContent() ? holder.get("duration").duration() : null;
@@ -104,10 +105,11 @@ public final class PoolReader {
                     .error("is missing; give both schedule and duration, or neither");
         }
         if (schedule == null || duration == null) return null;
-        var window = new Schedule(schedule, duration);
+        var window = new Schedule(schedule, duration).in(timeZone);
         if (window.problem().isEmpty()) return window;
         holder.get("schedule")
-                .invalid("a cron schedule of five fields, in UTC and without a time zone, such as \"0 9 * * mon-fri\"");
+                .invalid(
+                        "a cron schedule of five fields in a known time zone, such as \"0 9 * * mon-fri\" or \"CRON_TZ=Europe/Berlin 0 9 * * *\"");
         return null;
     }
 
@@ -240,7 +242,7 @@ public final class PoolReader {
         }
     }
 
-    private static DisruptionPolicy disruption(FieldCursor field, FieldCursor annotations) {
+    private static DisruptionPolicy disruption(FieldCursor field, FieldCursor annotations, String timeZone) {
         Consolidation consolidation = switch (field.get("consolidationPolicy").text("")) {
             case "WhenEmpty" -> Consolidation.WHEN_EMPTY;
             case "Balanced" -> Consolidation.BALANCED;
@@ -250,16 +252,16 @@ public final class PoolReader {
                 consolidation,
                 durationOrNever(field.get("consolidateAfter"), Duration.ZERO),
                 field.get("budgets").isSet()
-                        ? field.get("budgets").map(PoolReader::budget)
+                        ? field.get("budgets").map(budget -> budget(budget, timeZone))
                         : DisruptionPolicy.DEFAULT.budgets(),
                 Annotations.dollars(annotations.get(Annotations.MIN_SAVING_PER_POD)),
                 Annotations.percent(annotations.get(Annotations.MIN_SAVING_PERCENT)));
     }
 
     /** A schedule that cannot be read stops all removals, and no launch. */
-    private static DisruptionBudget budget(FieldCursor field) {
+    private static DisruptionBudget budget(FieldCursor field, String timeZone) {
         int before = field.report().problems();
-        Schedule window = window(field.lenient());
+        Schedule window = window(field.lenient(), timeZone);
         if (before != field.report().problems()) {
             field.report().ignore(field, "allows no disruption until its schedule is corrected");
             return new DisruptionBudget(0, false, Set.of(), null);

@@ -93,7 +93,10 @@ public final class PoolSchema {
                     "reasons",
                     listOf(oneOf("Empty", "Drifted", "Underutilized", "Unhealthy"), 50),
                     "What the budget applies to. Default: everything."),
-            field("schedule", text(), "When the budget starts to apply, as a five-field cron schedule in UTC."),
+            field(
+                    "schedule",
+                    text(),
+                    "When the budget starts to apply, as a five-field cron schedule. It is in UTC unless the pool or the schedule names a time zone."),
             field(
                     "duration",
                     text("([0-9]+h|[0-9]+m|[0-9]+h[0-9]+m)(0s)?", "hours and minutes, such as 8h or 1h30m"),
