@@ -103,6 +103,7 @@ public final class ClusterDevices {
 
     /** The drivers that must have published on a planned node before its pods can be bound, whichever type is launched. */
     public List<String> driversFor(Resources requested, String pool, List<NodeType> types) {
+        if (written.isEmpty()) return List.of();
         List<List<String>> byType = types.stream()
                 .map(type -> counts.drivers(requested, expected(pool, type.name())))
                 .toList();

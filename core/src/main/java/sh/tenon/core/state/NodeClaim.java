@@ -21,6 +21,7 @@ import sh.tenon.core.resource.Resources;
  * @param charge what it takes from its pool's limits
  * @param allocatable expected; the Node's figure replaces it
  * @param awaitedResources the devices that its pods ask for; it is not initialized until the Node reports them
+ * @param awaitedDrivers those of the devices that its pods claim; it is not initialized until they have published ResourceSlices
  * @param hourlyCost USD as the user pays it
  * @param podReservations the pods it was bought for; dropped once they have had their chance
  * @param moveId the move that it is a replacement in
@@ -46,6 +47,7 @@ public record NodeClaim(
         Resources charge,
         Resources allocatable,
         List<String> awaitedResources,
+        List<String> awaitedDrivers,
         int volumeLimit,
         double hourlyCost,
         List<PodReservation> podReservations,

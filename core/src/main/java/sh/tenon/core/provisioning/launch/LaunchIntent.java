@@ -13,6 +13,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.device.DeviceCounts;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.fleet.LaunchTemplate;
 import sh.tenon.core.nodeclass.NodeClass;
@@ -80,10 +81,19 @@ record LaunchIntent(Launch launch, List<NodeClaim> claims) {
                         .classFingerprint(nodeClass.fingerprint())
                         .labels(first.nodeLabels(pool, node.pickedLabels()))
                         .charge(node.charge())
-                        .allocatable(first.type().allocatable())
+                        .allocatable(DeviceCounts.withoutDevices(first.type().allocatable()))
                         .awaitedResources(node.requested().amounts().keySet().stream()
                                 .filter(Resources::extended)
                                 .toList())
+                        .awaitedDrivers(snapshot.cluster()
+                                .devices()
+                                .driversFor(
+                                        node.requested(),
+                                        pool.name(),
+                                        node.choices().stream()
+                                                .map(LaunchOption::type)
+                                                .distinct()
+                                                .toList()))
                         .volumeLimit(first.type().volumeLimit())
                         .hourlyCost(node.hourlyCost())
                         .podReservations(PodReservations.reservationsFor(node.pods()))
