@@ -57,7 +57,7 @@ public record AdmissionReview(String uid, boolean hint) {
                                 || differ(before, after, NODE_FIELDS)
                                 || !ready(before).equals(ready(after)));
             case "NodeClaim" -> operation.equals("DELETE") && isTenons(before);
-            case "NodePool", "EC2NodeClass", "NodeOverlay", "CapacityBuffer" ->
+            case "NodePool", "EC2NodeClass", "NodeOverlay", "CapacityBuffer", "ProvisioningRequest" ->
                 !update || differ(before, after, DEFINITION_FIELDS);
             default -> false;
         };

@@ -27,11 +27,13 @@ import sh.tenon.core.explain.ControllerHealth;
 import sh.tenon.core.explain.Explanation;
 import sh.tenon.core.explain.NodeExplainer;
 import sh.tenon.core.explain.PodExplainer;
+import sh.tenon.core.explain.RequestExplainer;
 import sh.tenon.core.pass.SnapshotLoader;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.provisioning.UnboundPodDiagnosis;
 import sh.tenon.core.scheduling.model.Unschedulable;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
 import sh.tenon.infra.dynamo.AuditQueryBuilder;
@@ -39,16 +41,18 @@ import sh.tenon.infra.manifest.objects.PodReader;
 import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.TypedClient;
 
-/** {@code tenon explain}: says why a pod is pending, or why a node exists, stays or went. */
+/** {@code tenon explain}: says why a pod or a ProvisioningRequest is pending, or why a node exists, stays or went. */
 @Command(
         name = "explain",
-        description = "Say why a pod is pending, or why a node exists, is kept or went, and what to do about it.",
+        description =
+                "Say why a pod or a ProvisioningRequest is pending, or why a node exists, is kept or went, and what to do about it.",
         footer = {
             "",
             "Examples:",
             "  tenon explain pod shop/web-5d9c7b7f6-x2x7k",
             "  tenon explain node ip-10-0-1-23.ec2.internal",
-            "  tenon explain node i-0123456789abcdef0        also long after it has gone"
+            "  tenon explain node i-0123456789abcdef0        also long after it has gone",
+            "  tenon explain request research/train          a ProvisioningRequest"
         })
 public final class ExplainCommand extends Subcommand {
     private static final Pattern NAME = Pattern.compile("[a-z0-9]([-a-z0-9._]*[a-z0-9])?");
@@ -56,22 +60,23 @@ public final class ExplainCommand extends Subcommand {
 
     public enum Subject {
         POD,
-        NODE
+        NODE,
+        REQUEST
     }
 
-    @Parameters(index = "0", paramLabel = "pod|node", description = "What to explain.")
+    @Parameters(index = "0", paramLabel = "pod|node|request", description = "What to explain.")
     Subject subject = Subject.POD;
 
     @Parameters(
             index = "1",
             paramLabel = "NAME",
-            description = "[NAMESPACE/]POD, or a node's name, its instance id or its claim.")
+            description = "[NAMESPACE/]NAME of a pod or a request, or a node's name, its instance id or its claim.")
     String name = "";
 
     @Option(
             names = {"-n", "--namespace"},
             paramLabel = "NAME",
-            description = "The pod's namespace. Default: default.")
+            description = "The namespace of the pod or the request. Default: default.")
     String namespace = "default";
 
     @Mixin
@@ -85,14 +90,17 @@ public final class ExplainCommand extends Subcommand {
     @Override
     public Integer call() {
         String[] parts = (subject == Subject.NODE || name.contains("/") ? name : namespace + "/" + name).split("/", -1);
-        if (parts.length != (subject == Subject.POD ? 2 : 1)
+        if (parts.length != (subject == Subject.NODE ? 1 : 2)
                 || !Stream.of(parts).allMatch(NAME.asMatchPredicate())) {
             throw wrongUsage("'%s' is not the name of a %s".formatted(name, TextFormat.label(subject)));
         }
         try (ClusterSession session = options.open()) {
             ControllerHealth controller = session.controller();
-            Explanation why =
-                    subject == Subject.POD ? pod(session, controller, parts[0], parts[1]) : node(session, controller);
+            Explanation why = switch (subject) {
+                case POD -> pod(session, controller, parts[0], parts[1]);
+                case NODE -> node(session, controller);
+                case REQUEST -> request(session, controller, String.join("/", parts));
+            };
             if (output.json())
                 terminal()
                         .json(new Answer(
@@ -106,14 +114,25 @@ public final class ExplainCommand extends Subcommand {
         return DONE;
     }
 
-    private Explanation pod(ClusterSession session, ControllerHealth controller, String podNamespace, String podName) {
-        String key = podNamespace + "/" + podName;
+    private static List<AuditRecord> latestOfPod(ClusterSession session, String key) {
         var history = new ArrayList<>(session.auditTrail()
                 .find(AuditQueryBuilder.builder().pod(key).newestFirst(true).build())
                 .limit(LATEST_OF_A_POD)
                 .toList());
         Collections.reverse(history);
-        var why = new PodExplainer(controller, key, history);
+        return history;
+    }
+
+    private static Explanation request(ClusterSession session, ControllerHealth controller, String key) {
+        return RequestExplainer.of(key, controller, latestOfPod(session, Booking.auditName(key)))
+                .orElseThrow(() -> new CommandFailure(
+                        "Tenon has no record of ProvisioningRequest %s in cluster %s; if it exists, read its events with `kubectl describe`, and run `tenon doctor`"
+                                .formatted(key, session.name())));
+    }
+
+    private Explanation pod(ClusterSession session, ControllerHealth controller, String podNamespace, String podName) {
+        String key = podNamespace + "/" + podName;
+        var why = new PodExplainer(controller, key, latestOfPod(session, key));
         Optional<Pod> pod;
         try {
             pod = session.kubernetes()

@@ -17,6 +17,7 @@ import sh.tenon.core.disruption.move.CommandExecutor;
 import sh.tenon.core.disruption.move.DisruptionTaint;
 import sh.tenon.core.disruption.move.MoveQueue;
 import sh.tenon.core.disruption.policy.BlockedReasons;
+import sh.tenon.core.disruption.policy.Blocker;
 import sh.tenon.core.disruption.policy.Candidate;
 import sh.tenon.core.disruption.policy.DisruptionBackoffs;
 import sh.tenon.core.disruption.policy.DriftCircuitBreaker;
@@ -24,6 +25,8 @@ import sh.tenon.core.disruption.policy.ReplacementRequest;
 import sh.tenon.core.disruption.policy.Shortfalls;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.BookedRoom;
+import sh.tenon.core.state.NodeClaim;
 
 /**
  * The step of a pass that removes and replaces nodes by choice. It advances the moves that are under way, and then
@@ -56,6 +59,7 @@ public final class DisruptionController {
         pass.apply(Shortfalls.upkeep(pass.snapshot()));
         MoveQueue.advanceAll(pass, DisruptionMethods::of, blocked);
         MoveQueue.rollBack(pass);
+        noteBookings(pass.snapshot(), blocked);
 
         // Settings that could not be read may have been changed to observe mode.
         boolean mayStart = snapshot.running() && pass.connection().problems().isEmpty();
@@ -93,5 +97,15 @@ public final class DisruptionController {
     private static void carryOut(Decision decision, CommandExecutor executor, Snapshot snapshot) {
         executor.pass().apply(decision.effects());
         if (decision.move() != null) executor.execute(decision.move(), snapshot);
+    }
+
+    private static void noteBookings(Snapshot snapshot, BlockedReasons blocked) {
+        for (NodeClaim claim : snapshot.servedClaims())
+            BookedRoom.of(snapshot)
+                    .keeping(claim)
+                    .ifPresent(booking -> blocked.because(
+                            claim,
+                            Blocker.Kind.PODS_ARRIVING.because(
+                                    "it is booked for ProvisioningRequest " + booking.request())));
     }
 }

@@ -9,6 +9,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatus;
@@ -112,6 +113,10 @@ public record Overview(
                 .forEach(health -> LaunchBlockers.of(health).ifPresent(causes::add));
         controller.state().outages(controller.now()).forEach(outage -> causes.add(LaunchBlockers.of(outage)));
         controller.claims().forEach(claim -> causes.addAll(LaunchBlockers.of(claim, controller)));
+        controller.state().all(Booking.class).stream()
+                .filter(booking -> booking.phase() == Booking.Phase.WAITING)
+                .forEach(booking ->
+                        causes.add(new Cause("request-waiting", LaunchBlockers.sentence(booking.summary()), "")));
         for (String alarm : controller.state().status().alarms()) {
             if (causes.stream()
                     .map(Cause::cause)

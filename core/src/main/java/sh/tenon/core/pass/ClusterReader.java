@@ -102,6 +102,7 @@ public final class ClusterReader {
     private ClusterView finish(List<Pod> pods) {
         Set<PodSchedulingSpec> specs = Collections.newSetFromMap(new IdentityHashMap<>());
         pods.forEach(pod -> specs.add(pod.spec()));
+        view.definitions().requests().forEach(request -> request.podSets().forEach(set -> specs.add(set.pod())));
         var reads = new ArrayList<Runnable>();
         boolean podsToCome = pods.stream().anyMatch(Pod::unschedulable)
                 || claims.stream()

@@ -21,6 +21,8 @@ import sh.tenon.core.provisioning.Provisioner;
 import sh.tenon.core.provisioning.UnboundPodDiagnosis;
 import sh.tenon.core.provisioning.launch.CapacityDiscovery;
 import sh.tenon.core.provisioning.launch.LaunchRecovery;
+import sh.tenon.core.provisioning.request.RequestController;
+import sh.tenon.core.provisioning.request.RequestStatuses;
 import sh.tenon.core.provisioning.reservation.LoadForecast;
 import sh.tenon.core.provisioning.reservation.SchedulerRefusals;
 import sh.tenon.core.scheduling.model.Unschedulable;
@@ -68,6 +70,7 @@ final class ReconcileSteps {
         });
         if (known && servesAny()) step("launching", () -> refused = Provisioner.run(pass));
         step("opening nodes", () -> NodeRegistration.run(pass));
+        if (whole && known && servesAny()) step("serving ProvisioningRequests", () -> RequestController.run(pass));
         step("draining", () -> DrainController.run(pass));
         step("terminating", () -> TerminationController.run(pass));
         step("sweeping", tasks::sweepIfDue);
@@ -90,7 +93,8 @@ final class ReconcileSteps {
                 pass,
                 snapshot,
                 drifted,
-                Stream.concat(refused.stream(), UnboundPodDiagnosis.awaitingVolumes(snapshot).stream())
+                Stream.of(refused, UnboundPodDiagnosis.awaitingVolumes(snapshot), RequestStatuses.waitingPods(snapshot))
+                        .flatMap(List::stream)
                         .toList(),
                 status,
                 report);

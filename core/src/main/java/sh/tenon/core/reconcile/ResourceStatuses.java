@@ -19,6 +19,7 @@ import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.port.ObjectStatus;
 import sh.tenon.core.port.PoolStatus;
 import sh.tenon.core.provisioning.launch.ExtendedResources;
+import sh.tenon.core.provisioning.request.RequestStatuses;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PoolHealth;
@@ -79,6 +80,7 @@ final class ResourceStatuses {
         if (!snapshot.observing())
             snapshot.cluster().definitions().overlays().forEach(overlay -> others.add(of(overlay, unmet, now)));
         others.addAll(BufferStatuses.of(snapshot, pass));
+        others.addAll(RequestStatuses.of(snapshot));
         if (!others.isEmpty()) pass.cluster().reportOthers(others);
         pass.cluster().report(pools, classes);
     }

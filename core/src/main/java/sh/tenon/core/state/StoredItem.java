@@ -17,6 +17,7 @@ public sealed interface StoredItem
                 Shortfall,
                 WorkloadHealth,
                 PoolSeen,
+                Booking,
                 LoadHistory,
                 CostMeter,
                 BilledNode,

@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.BilledNode;
+import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.ConsolidationCursor;
 import sh.tenon.core.state.CostMeter;
@@ -58,6 +59,7 @@ final class ItemRows {
             Map.entry("Shortfall", Shortfall.class),
             Map.entry("WorkloadHealth", WorkloadHealth.class),
             Map.entry("PoolSeen", PoolSeen.class),
+            Map.entry("Booking", Booking.class),
             Map.entry("LoadHistory", LoadHistory.class),
             Map.entry("CostMeter", CostMeter.class),
             Map.entry("BilledNode", BilledNode.class),

@@ -9,6 +9,7 @@ public final class ApiPaths {
     static final String CLAIMS = "/apis/karpenter.sh/v1/nodeclaims";
     static final String OVERLAYS = "/apis/karpenter.sh/v1alpha1/nodeoverlays";
     static final String BUFFER_API = "/apis/autoscaling.x-k8s.io/v1beta1";
+    static final String REQUEST_API = "/apis/autoscaling.x-k8s.io/v1";
     private static final String CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/";
     static final String POOL_CRD = CRDS + "nodepools.karpenter.sh";
     static final String CLAIM_CRD = CRDS + "nodeclaims.karpenter.sh";

@@ -6,10 +6,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.port.ObjectStatus;
@@ -19,17 +21,22 @@ import sh.tenon.infra.Parallel;
 import sh.tenon.infra.manifest.karpenter.BufferReader;
 import sh.tenon.infra.manifest.karpenter.KarpenterResourceReader;
 import sh.tenon.infra.manifest.karpenter.OverlayReader;
+import sh.tenon.infra.manifest.karpenter.RequestReader;
 import sh.tenon.infra.manifest.objects.Admission;
 import sh.tenon.infra.manifest.objects.PodReader;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Reads the pools, classes, overlays and buffers, and writes their statuses and hash annotations. A write compares with the last read, so one that changes nothing makes no call. */
+/** Reads the pools, classes, overlays, buffers and provisioning requests, and writes their statuses and hash annotations. A write compares with the last read, so one that changes nothing makes no call. */
 final class CustomResources {
     /** As the server last gave them, statuses included. */
     private record Listed(
-            List<JsonNode> pools, List<JsonNode> classes, List<JsonNode> overlays, List<JsonNode> buffers) {}
+            List<JsonNode> pools,
+            List<JsonNode> classes,
+            List<JsonNode> overlays,
+            List<JsonNode> buffers,
+            List<JsonNode> requests) {}
 
     private final KubeApi api;
     private final Supplier<Admission> admission;
@@ -37,6 +44,7 @@ final class CustomResources {
     private final ListWatchCache<JsonNode> classes;
     private final ListWatchCache<JsonNode> overlays;
     private final ListWatchCache<JsonNode> buffers;
+    private final ListWatchCache<JsonNode> requests;
     private volatile @Nullable Listed listed;
 
     CustomResources(KubeApi api, Function<String, ListWatchCache<JsonNode>> cacheOf, Supplier<Admission> admission) {
@@ -46,14 +54,28 @@ final class CustomResources {
         classes = cacheOf.apply(ApiPaths.CLASSES);
         overlays = cacheOf.apply(ApiPaths.OVERLAYS);
         buffers = cacheOf.apply(ApiPaths.BUFFER_API + "/capacitybuffers");
+        requests = cacheOf.apply(ApiPaths.REQUEST_API + "/provisioningrequests");
     }
 
     KarpenterResources read() {
         Listed now = list();
-        var templates = new PodReader(now.buffers.isEmpty() ? Admission.NONE : admission.get());
+        Map<BufferReader.Reference, Optional<FieldCursor>> named = new ConcurrentHashMap<>();
+        Parallel.each(
+                now.requests.stream()
+                        .flatMap(json -> RequestReader.templates(FieldCursor.live(json)).stream())
+                        .distinct()
+                        .toList(),
+                reference -> named.put(reference, find(reference)));
+        var templates = new PodReader(now.buffers.isEmpty() && named.isEmpty() ? Admission.NONE : admission.get());
         return KarpenterResourceReader.read(now.pools, now.classes)
                 .withBuffers(now.buffers.stream()
                         .map(json -> BufferReader.read(FieldCursor.live(json), this::find, templates))
+                        .toList())
+                .withRequests(now.requests.stream()
+                        .map(json -> RequestReader.read(
+                                FieldCursor.live(json),
+                                reference -> named.getOrDefault(reference, Optional.empty()),
+                                templates))
                         .toList())
                 .pricedBy(now.overlays.stream()
                         .map(json -> OverlayReader.read(FieldCursor.live(json)))
@@ -78,15 +100,23 @@ final class CustomResources {
         Listed now = lastListed();
         var patches = new LinkedHashMap<String, ObjectNode>();
         for (ObjectStatus status : statuses) {
-            boolean overlay = status.kind().equals(KarpenterResources.OVERLAY);
-            String collection = overlay
-                    ? ApiPaths.OVERLAYS
-                    : ApiPaths.BUFFER_API + "/namespaces/" + status.namespace() + "/capacitybuffers";
-            StatusPatch.of(
-                            status,
-                            named(overlay ? now.overlays : now.buffers, status.namespace(), status.name())
-                                    .path("status"))
-                    .ifPresent(patch -> patches.put(collection + "/" + status.name() + "/status", patch));
+            String inNamespace = "/namespaces/" + status.namespace();
+            Map.Entry<String, List<JsonNode>> collection = switch (status.kind()) {
+                case KarpenterResources.OVERLAY -> Map.entry(ApiPaths.OVERLAYS, now.overlays);
+                case KarpenterResources.BUFFER ->
+                    Map.entry(ApiPaths.BUFFER_API + inNamespace + "/capacitybuffers", now.buffers);
+                default -> Map.entry(ApiPaths.REQUEST_API + inNamespace + "/provisioningrequests", now.requests);
+            };
+            JsonNode held = named(collection.getValue(), status.namespace(), status.name());
+            StatusPatch.of(status, held.path("status")).ifPresent(patch -> {
+                // A request that has been made again under the same name must not be told of this one's room.
+                if (status.kind().equals(ProvisioningRequest.KIND))
+                    patch.putObject("metadata")
+                            .put(
+                                    "resourceVersion",
+                                    held.at("/metadata/resourceVersion").asString(""));
+                patches.put(collection.getKey() + "/" + status.name() + "/status", patch);
+            });
         }
         merge(patches);
     }
@@ -115,7 +145,7 @@ final class CustomResources {
     private void merge(Map<String, ObjectNode> patches) {
         Parallel.each(List.copyOf(patches.entrySet()), patch -> {
             ApiResponse reply = api.merge(patch.getKey(), patch.getValue());
-            if (!reply.notFound()) reply.orThrow();
+            if (!reply.notFound() && !reply.conflict()) reply.orThrow();
         });
     }
 
@@ -136,13 +166,16 @@ final class CustomResources {
     }
 
     private Listed list() {
-        var now = new Listed(new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+        var now = new Listed(
+                new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
         try {
             Parallel.each(
                     List.<Runnable>of(
-                            () -> now.pools.addAll(pools.read()), () -> now.classes.addAll(classes.read()),
+                            () -> now.pools.addAll(pools.read()),
+                            () -> now.classes.addAll(classes.read()),
                             () -> KubeApi.ifServed(overlays).ifPresent(now.overlays::addAll),
-                                    () -> KubeApi.ifServed(buffers).ifPresent(now.buffers::addAll)),
+                            () -> KubeApi.ifServed(buffers).ifPresent(now.buffers::addAll),
+                            () -> KubeApi.ifServed(requests).ifPresent(now.requests::addAll)),
                     Runnable::run);
         } catch (PortFailure e) {
             if (e.kind() != PortFailure.Kind.REFUSED) throw e;

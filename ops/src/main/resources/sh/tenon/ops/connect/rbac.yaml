@@ -20,8 +20,8 @@ rules:
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [karpenter.sh], resources: [nodeoverlays], verbs: [list]}
   - {apiGroups: [karpenter.sh], resources: [nodepools/status, nodeclaims/status, nodeoverlays/status], verbs: [patch]}
-  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list]}
-  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [patch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers, provisioningrequests], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status, provisioningrequests/status], verbs: [patch]}
   - {apiGroups: [""], resources: [podtemplates], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list, patch]}

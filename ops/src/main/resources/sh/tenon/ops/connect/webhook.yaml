@@ -42,6 +42,7 @@ webhooks:
       - {apiGroups: [karpenter.k8s.aws], apiVersions: [v1], resources: [ec2nodeclasses], operations: [CREATE, UPDATE, DELETE]}
       - {apiGroups: [karpenter.sh], apiVersions: [v1alpha1], resources: [nodeoverlays], operations: [CREATE, UPDATE, DELETE]}
       - {apiGroups: [autoscaling.x-k8s.io], apiVersions: [v1beta1], resources: [capacitybuffers], operations: [CREATE, UPDATE, DELETE]}
+      - {apiGroups: [autoscaling.x-k8s.io], apiVersions: [v1], resources: [provisioningrequests], operations: [CREATE, DELETE]}
     matchConditions:
       - name: changed
         expression: >-

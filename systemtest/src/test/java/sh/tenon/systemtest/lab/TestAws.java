@@ -97,6 +97,11 @@ public final class TestAws {
         moto.call("fail_launches", "InsufficientInstanceCapacity", capacityType, typeGlob, zoneGlob);
     }
 
+    /** Leaves this many more instances of these types to be launched, in all zones together. */
+    public void stock(String typeGlob, int instances) {
+        moto.call("set_stock", typeGlob, instances);
+    }
+
     /** Refuses the next calls of an action, or with a negative count all of them. */
     public void fail(String action, String errorCode, int times) {
         moto.call("fail", action, errorCode, times);

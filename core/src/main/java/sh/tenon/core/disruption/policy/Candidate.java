@@ -14,13 +14,14 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.provisioning.reservation.BookedRoom;
 import sh.tenon.core.provisioning.reservation.SchedulerRefusals;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 
 /**
  * A node that a disruption method may consider: it is initialized, belongs to a pool that Tenon serves, and is not
- * already going.
+ * already going. None is chosen that is part of a move, or is booked for a ProvisioningRequest.
  */
 public record Candidate(NodeClaim claim, NodePool pool, Node node, List<Pod> pods) {
     /** Pods that are deleted are often made again at once, so even {@code consolidateAfter: 0s} waits this long. */
@@ -40,6 +41,7 @@ public record Candidate(NodeClaim claim, NodePool pool, Node node, List<Pod> pod
         Set<String> markedForDisruption = markedForDisruption(snapshot);
         return snapshot.servedClaims().stream()
                 .filter(claim -> claim.moveId() == null && !markedForDisruption.contains(claim.name()))
+                .filter(claim -> BookedRoom.of(snapshot).keeping(claim).isEmpty())
                 .flatMap(claim -> of(claim, snapshot).stream())
                 .toList();
     }

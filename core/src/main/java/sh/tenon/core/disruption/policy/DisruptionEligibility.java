@@ -66,6 +66,11 @@ public final class DisruptionEligibility {
                     Blocker.Kind.POD_CANNOT_MOVE.because("a pod of %s tolerates %s, so it could come back to the node"
                             .formatted(pod.workload(), Taint.DISRUPTED.key())));
         }
+        if (pod.provisioningRequest() != null && !expendable) {
+            return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
+                    "a pod of %s came with a ProvisioningRequest, so its job needs all of its pods at once"
+                            .formatted(pod.workload())));
+        }
         if (pod.owner() == null && !expendable) {
             return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
                     "pod %s has no controller that would make it again".formatted(pod.key())));

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +50,7 @@ public final class NodeRegistration {
     private final PodReservations room;
     private final List<StateChange> changes = new ArrayList<>();
     private final Set<String> steered = new HashSet<>();
+    private final Map<String, Boolean> incompleteRequests = new HashMap<>();
     private final PoolHealthUpdates health;
 
     private NodeRegistration(ReconcileContext pass, Snapshot snapshot) {
@@ -86,6 +88,7 @@ public final class NodeRegistration {
 
     private boolean opensNow(NodeClaim claim, Node node) {
         return UncordonGate.due(node, claim, room.reservedOn(claim), snapshot)
+                && !UncordonGate.waitsForItsRequest(claim, room, snapshot, incompleteRequests)
                 && !UncordonGate.waitsForOtherNodes(claim, room, snapshot)
                 && !UncordonGate.waitsToKeepApart(claim, room, snapshot);
     }

@@ -16,6 +16,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.BookedRoom;
 import sh.tenon.core.provisioning.reservation.FuturePods;
 import sh.tenon.core.provisioning.reservation.PodDemand;
 import sh.tenon.core.provisioning.reservation.PodReservations;
@@ -23,6 +24,7 @@ import sh.tenon.core.provisioning.reservation.StateNodes;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.SpreadPreference;
 import sh.tenon.core.scheduling.model.StateNode;
+import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.NodeClaim;
 
 /**
@@ -203,6 +205,27 @@ public final class UncordonGate {
                                 .compareTo(SAME_PLAN)
                         <= 0)
                 .anyMatch(other -> starting(other, room, snapshot));
+    }
+
+    /**
+     * Whether a node that was bought for a ProvisioningRequest waits for the rest of that request's nodes. Until it has them all
+     * it may be given back, so no pod is to start on it.
+     *
+     * @param incomplete remembers the answer for each booking, by its request
+     */
+    static boolean waitsForItsRequest(
+            NodeClaim claim, PodReservations room, Snapshot snapshot, Map<String, Boolean> incomplete) {
+        if (Booking.requestOf(claim) == null) return false;
+        BookedRoom booked = BookedRoom.of(snapshot);
+        return booked.keeping(claim)
+                .map(booking -> incomplete.computeIfAbsent(
+                        booking.request(),
+                        request -> !booked.missing(booking).isEmpty()
+                                || snapshot.claims().stream()
+                                        .anyMatch(other -> booking.bought(other)
+                                                && !other.terminating()
+                                                && starting(other, room, snapshot))))
+                .orElseGet(() -> snapshot.podsOn(claim).stream().noneMatch(Pod::movable));
     }
 
     /** The reserved pods that the open node would take now. The scheduler clears a nomination that it cannot use. */

@@ -48,6 +48,7 @@ public record PodDemand(
                 .filter(pod -> pod.nodeName() == null
                         && pod.movable()
                         && !preempting(pod, cluster)
+                        && !RequestPods.heldBack(pod, snapshot)
                         && cluster.awaitedVolume(pod).isEmpty())
                 .sorted(Comparator.comparing(Pod::createdAt).thenComparing(Pod::key))
                 .toList();

@@ -29,7 +29,7 @@ import sh.tenon.core.state.NodeClaim;
  * <p>Any replica can take a reservation that was made for its sibling. If two nodes hold ten reservations each for a
  * Deployment that has only twelve pods so far, the node that is furthest along gets ten, and so opens full.
  *
- * @param hosts every node, with the pods that have room reserved on it. One that is draining is among them only if its
+ * @param hosts every node, with the pods that have room reserved or {@linkplain BookedRoom booked} on it. One that is draining is among them only if its
  *     drain has stalled
  * @param reserved those pods, by claim name
  * @param unreserved the pods that still need room
@@ -70,8 +70,9 @@ public record PodReservations(List<StateNode> hosts, Map<String, List<Pod>> rese
         allReserving.forEach(reserving -> reserved.put(reserving.claimName(), reserving.reserved()));
 
         var hosts = new ArrayList<StateNode>();
+        BookedRoom booked = BookedRoom.of(snapshot);
         for (NodeClaim claim : staying) {
-            StateNode host = StateNodes.of(claim, snapshot);
+            StateNode host = booked.on(StateNodes.of(claim, snapshot), claim);
             List<Pod> remaining = host.pods().stream()
                     .filter(pod -> !taken.contains(pod.key()))
                     .toList();
@@ -85,7 +86,8 @@ public record PodReservations(List<StateNode> hosts, Map<String, List<Pod>> rese
         }
         hosts.addAll(StalledDrains.hosts(snapshot, demand.displaced()));
         for (Node node : snapshot.cluster().nodes().values()) {
-            if (snapshot.claimOf(node.instanceId()).isEmpty()) hosts.add(StateNodes.of(node, snapshot.cluster()));
+            if (snapshot.claimOf(node.instanceId()).isEmpty())
+                hosts.add(booked.on(StateNodes.of(node, snapshot.cluster()), null));
         }
         return new PodReservations(
                 List.copyOf(hosts),

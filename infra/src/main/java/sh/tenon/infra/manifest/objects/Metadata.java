@@ -40,7 +40,7 @@ public final class Metadata {
         return object.get("metadata").get("annotations");
     }
 
-    static Instant createdAt(FieldCursor object) {
+    public static Instant createdAt(FieldCursor object) {
         return requireNonNullElse(
                 object.get("metadata").get("creationTimestamp").instant(), Instant.EPOCH);
     }

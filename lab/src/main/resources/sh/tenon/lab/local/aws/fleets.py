@@ -23,11 +23,18 @@ from wire import Request
 replies_by_token: dict[str, tuple[Json, Json]] = restored_on_reset({})
 # The error codes that tests have injected, by glob patterns of capacity type, instance type and zone.
 launch_errors: dict[tuple[str, str, str], str] = restored_on_reset({})
+# How many more instances can be launched, by a glob pattern of their type. Any other type is plentiful.
+stock: dict[str, int] = restored_on_reset({})
 
 
 @control
 def fail_launches(code: str, capacity_type: str, types: str, zones: str) -> None:
     launch_errors[capacity_type, types, zones] = code
+
+
+@control
+def set_stock(types: str, count: int) -> None:
+    stock[types] = count
 
 
 def idempotent(handler: Callable[[Json], Json]) -> Callable[[Request], Json]:
@@ -127,6 +134,8 @@ class CapacityPool:
             count, code = min([(wanted, ""), *self._capacity_limits(spot)])
             fault = Fault(code, f"There is no room for more of {self.type} in {self.zone}") if code else None
         launched = [instances.launch(self.data, self.subnet, spot, {**self.tags, **tags}) for _ in range(count)]
+        for types in self._stocked_as():
+            stock[types] -= count
         if launched:
             instances.set_running_later(launched)
         return launched, fault
@@ -161,9 +170,14 @@ class CapacityPool:
                 return Fault(code, f"We cannot launch {bought} {self.type} in {self.zone} at present")
         return None
 
+    def _stocked_as(self) -> list[str]:
+        return [types for types in stock if fnmatchcase(self.type, types)]
+
     def _capacity_limits(self, spot: bool) -> Iterator[tuple[int, str]]:
         """Each limit on the number of instances, with the error that reaching it gives."""
         yield self.subnet.available_ip_address_count, "InsufficientFreeAddressesInSubnet"
+        for types in self._stocked_as():
+            yield stock[types], "InsufficientInstanceCapacity"
         if reservation := instances.reservation_of(self.data):
             yield (
                 account.reservations.get(reservation, {}).get("AvailableInstanceCount", 0),
