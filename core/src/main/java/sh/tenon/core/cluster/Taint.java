@@ -9,6 +9,9 @@ public record Taint(String key, String value, Effect effect) {
     /** On a node that is among the next to be given back. It only steers kube-scheduler, and plans do not heed it. */
     public static final Taint SCALE_IN = new Taint("tenon.sh/scale-in", "", Effect.PREFER_NO_SCHEDULE);
 
+    /** On a node whose pool is asleep, until it goes or the pool wakes. */
+    public static final Taint ASLEEP = new Taint("tenon.sh/asleep", "", Effect.NO_SCHEDULE);
+
     public static final Taint CORDON = new Taint(Keys.CORDON_TAINT, "", Effect.NO_SCHEDULE);
 
     public enum Effect {

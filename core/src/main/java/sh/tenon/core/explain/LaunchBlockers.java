@@ -127,6 +127,7 @@ public final class LaunchBlockers {
                                 "pool-limit",
                                 cause,
                                 "Raise the pool's spec.limits, or free capacity in it. `tenon status` shows what is used.");
+                    case ASLEEP -> asleep(reason);
                     case COST_CAP ->
                         new Cause("cost-cap", cause, "Raise the cap with `tenon connect --max-hourly-cost`.");
                     case CONSTRAINT ->
@@ -153,6 +154,10 @@ public final class LaunchBlockers {
                                                 "Read the events of the pod and of its volume claims with `kubectl describe`.");
                 });
         return causes;
+    }
+
+    static Cause asleep(String description) {
+        return new Cause("asleep", sentence(description), "Run `tenon wake` to wake it now.");
     }
 
     static String sentence(String text) {

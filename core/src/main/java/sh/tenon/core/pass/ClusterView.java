@@ -112,7 +112,12 @@ public record ClusterView(
                         .toList())
                 .statefulSets(statefulSets.stream()
                         .map(set -> new StatefulSet(
-                                set.name(), ofTemplate.apply(set.template()), set.replicas(), set.revision()))
+                                set.name(),
+                                ofTemplate.apply(set.template()),
+                                set.replicas(),
+                                set.revision(),
+                                set.firstOrdinal(),
+                                set.claimTemplates()))
                         .toList())
                 .definitions(definitions.withBuffers(definitions.buffers().stream()
                         .map(buffer -> buffer.pod() == null ? buffer : buffer.withPod(ofTemplate.apply(buffer.pod())))

@@ -13,6 +13,7 @@ import sh.tenon.core.cluster.Requirement;
  *
  * @param limits in the units of {@link Resources}, and {@code nodes}; a key that is absent is unlimited, and 0 is a limit
  * @param replicas set for a static pool, which holds that many nodes and gets none for pending pods
+ * @param sleep when it sleeps, besides whenever the whole cluster does
  * @param rebalances whether a rebalance recommendation replaces the node
  * @param loadBalancerDrain how long a drained node stays for load balancers; null for what the Services need
  * @param terminatesFirst the reasons for which a node goes before its replacement is launched, where the pool has no room for both
@@ -32,6 +33,7 @@ public record NodePool(
         DisruptionPolicy disruption,
         PriceAdjustments priceTerms,
         List<Headroom> headroom,
+        @Nullable SleepSchedule sleep,
         boolean rebalances,
         boolean repairs,
         boolean consolidatesSpotToSpot,

@@ -58,6 +58,8 @@ public record AuditRecord(
         OBSERVED,
         /** A ProvisioningRequest has come a step further. */
         REQUEST,
+        /** A step of going to sleep, or of waking. */
+        SLEEP,
         /** An operator paused, resumed or changed the mode. */
         CONTROL;
 

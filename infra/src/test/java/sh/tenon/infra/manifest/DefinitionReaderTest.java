@@ -10,6 +10,7 @@ import static sh.tenon.infra.manifest.ManifestSamples.warnings;
 import static sh.tenon.infra.manifest.ManifestSamples.with;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,6 +35,7 @@ import sh.tenon.core.pool.NodeTemplate;
 import sh.tenon.core.pool.PreferencePolicy;
 import sh.tenon.core.pool.PriceAdjustments;
 import sh.tenon.core.pool.Schedule;
+import sh.tenon.core.pool.SleepSchedule;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.manifest.files.Manifests;
@@ -98,6 +100,7 @@ class DefinitionReaderTest {
                                 5.0),
                         PriceAdjustments.of(Map.of("m6a", 28.0, "on-demand", 10.0, "c7g/spot", 5.5), 0.02),
                         List.of(new Headroom(2, Resources.of(500, Resources.GIB, 1), window)),
+                        null,
                         false,
                         true,
                         true,
@@ -320,6 +323,45 @@ class DefinitionReaderTest {
                 .get(0);
         assertThat(pool.disruption().budgets()).containsExactly(new DisruptionBudget(0, false, Set.of(), null));
         assertThat(pool.ignoredFields()).anyMatch(note -> note.contains("allows no disruption"));
+    }
+
+    @Test
+    void readsEveryScheduleOfAPoolInItsTimeZone() {
+        NodePool pool =
+                inCluster(with(POOL, "/metadata/annotations", """
+                {tenon.sh/time-zone: Europe/Berlin, tenon.sh/sleep: "{at: 0 19 * * *, wakeAt: 0 8 * * mon-fri, lead: 15m}",
+                 tenon.sh/headroom: "[{pods: 9, resources: {cpu: 1}, schedule: 0 9 * * *, duration: 1h}]"}""")).pools().get(0);
+        assertThat(pool.sleep())
+                .isEqualTo(new SleepSchedule(
+                        "0 19 * * *",
+                        "0 8 * * mon-fri",
+                        "Europe/Berlin",
+                        Duration.ofMinutes(15),
+                        Duration.ofMinutes(5),
+                        false));
+        assertThat(pool.headroom().get(0).schedule().openAt(Instant.parse("2026-07-01T07:30:00Z")))
+                .isTrue();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            UTC    | {at: 0 19 * * *}                                  | wakeAt
+            UTC    | {at: 0 19 * * *, wakeAt: 0 8 31 2 *}              | never fires
+            UTC    | {at: 0 19 * * *, wakeAt: 0 8 * * *, forse: true}  | did you mean force?
+            UTC    | {at: 0 19 * * *, wakeAt: 0 8 * * *, lead: early}  | lead
+            UTC    | nights                                            | sleep
+            UTC    | ''                                                | sleep
+            Berlin | {at: 0 19 * * *, wakeAt: 0 8 * * *}               | time zone
+            """)
+    void keepsAPoolAwakeWhoseSleepCannotBeRead(String zone, String sleep, String why) {
+        NodePool pool = inCluster(with(
+                        POOL,
+                        "/metadata/annotations",
+                        "{tenon.sh/time-zone: %s, tenon.sh/sleep: '%s'}".formatted(zone, sleep)))
+                .pools()
+                .get(0);
+        assertThat(pool.sleep()).isNull();
+        assertThat(pool.ignoredFields()).anyMatch(note -> note.contains(why));
     }
 
     @Test

@@ -40,7 +40,7 @@ final class Decisions {
                 case MOVE -> MOVES;
                 case TERMINATION, TERMINATED -> REMOVALS;
                 case LAUNCH_FAILED, INTERRUPTION, WARNING -> TROUBLE;
-                case OBSERVED, CONTROL -> OTHER;
+                case OBSERVED, SLEEP, CONTROL -> OTHER;
             };
         }
 

@@ -87,6 +87,25 @@ public final class TerminationController {
                 && snapshot.now().isBefore(termination.drainedAt().plus(wait));
     }
 
+    /**
+     * The volumes that are still attached to the claim's node although their pods have gone.
+     *
+     * @param attached by node name
+     */
+    public static Set<String> detaching(NodeClaim claim, Map<String, Set<String>> attached, Snapshot snapshot) {
+        var volumes = new HashSet<>(attached.getOrDefault(snapshot.nodeName(claim), Set.of()));
+        for (Pod staying : snapshot.podsOn(claim)) {
+            staying.spec()
+                    .volumeClaims()
+                    .forEach(name -> snapshot.cluster()
+                            .storage()
+                            .claim(staying.namespace(), name)
+                            .map(Storage.VolumeClaim::volumeName)
+                            .ifPresent(volumes::remove));
+        }
+        return volumes;
+    }
+
     /** Those whose volumes have been detached, or that can wait no longer. */
     private static List<NodeClaim> released(ReconcileContext pass, Snapshot snapshot, List<NodeClaim> claims) {
         if (claims.isEmpty()) return claims;
@@ -106,16 +125,7 @@ public final class TerminationController {
                                 "load balancers may still send traffic through the node"));
                         return false;
                     }
-                    var volumes = new HashSet<>(attached.getOrDefault(node.name(), Set.of()));
-                    for (Pod staying : snapshot.podsOn(claim)) {
-                        staying.spec()
-                                .volumeClaims()
-                                .forEach(name -> snapshot.cluster()
-                                        .storage()
-                                        .claim(staying.namespace(), name)
-                                        .map(Storage.VolumeClaim::volumeName)
-                                        .ifPresent(volumes::remove));
-                    }
+                    Set<String> volumes = detaching(claim, attached, snapshot);
                     boolean waitedEnough = termination.deadline() == null
                             && now.isAfter(
                                     requireNonNull(termination.drainedAt()).plus(MAX_VOLUME_WAIT));

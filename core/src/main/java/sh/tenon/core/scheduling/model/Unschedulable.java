@@ -15,6 +15,8 @@ public record Unschedulable(Pod pod, Kind kind, String reason) {
         UNAVAILABLE,
         POOL_LIMIT,
         COST_CAP,
+        /** It has to wait for a pool to wake. */
+        ASLEEP,
         /** It is gated, is another scheduler's, or has a constraint that Tenon cannot plan for. */
         NOT_HANDLED
     }

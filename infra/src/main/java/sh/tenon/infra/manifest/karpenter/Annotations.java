@@ -18,6 +18,7 @@ import sh.tenon.core.pool.Headroom;
 import sh.tenon.core.pool.PreferencePolicy;
 import sh.tenon.core.pool.PriceAdjustments;
 import sh.tenon.core.pool.Schedule;
+import sh.tenon.core.pool.SleepSchedule;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.infra.manifest.yaml.DidYouMean;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
@@ -40,6 +41,7 @@ public final class Annotations {
     static final String LOAD_BALANCER_DRAIN = "tenon.sh/load-balancer-drain";
     static final String HEADROOM = "tenon.sh/headroom";
 
+    static final String SLEEP = "tenon.sh/sleep";
     static final String TIME_ZONE = "tenon.sh/time-zone";
     public static final String PREFERENCE_POLICY = "tenon.sh/preference-policy";
     public static final String LAUNCH_TEMPLATE = "tenon.sh/launch-template";
@@ -57,6 +59,7 @@ public final class Annotations {
             TERMINATE_FIRST,
             LOAD_BALANCER_DRAIN,
             HEADROOM,
+            SLEEP,
             TIME_ZONE,
             PREFERENCE_POLICY);
     static final List<String> OF_CLASSES = List.of(LAUNCH_TEMPLATE, MIN_AMI_AGE, POD_NETWORK);
@@ -73,6 +76,13 @@ public final class Annotations {
                     Schema.field("schedule", Schema.text(), "When the room is first wanted."),
                     Schema.field("duration", Schema.text(), "For how long.")),
             50);
+
+    private static final Schema SLEEP_SCHEDULE = Schema.object(
+            Schema.required("at", Schema.text(), "When the pool goes to sleep."),
+            Schema.required("wakeAt", Schema.text(), "When it is to be awake again."),
+            Schema.field("lead", Schema.text(), "How long before that its nodes are launched."),
+            Schema.field("deadline", Schema.text(), "How long PodDisruptionBudgets may hold pods back."),
+            Schema.field("force", Schema.flag(), "Whether protected pods are stopped too."));
 
     private Annotations() {}
 
@@ -187,5 +197,34 @@ public final class Annotations {
         if (!name.isEmpty() && Schedule.timeZoneProblem(name).isPresent())
             field.invalid("the name of a time zone, such as Europe/Berlin");
         return name;
+    }
+
+    /** With any error, the pool stays awake. */
+    static @Nullable SleepSchedule sleep(FieldCursor annotation, String timeZone) {
+        if (!annotation.isSet()) return null;
+        List<JsonNode> documents;
+        try {
+            documents = Yaml.parse("---\n" + annotation.text(""));
+        } catch (IllegalArgumentException e) {
+            annotation.error("must hold YAML or JSON; in it, " + e.getMessage());
+            return null;
+        }
+        if (documents.size() != 1) {
+            annotation.invalid("one schedule, such as {at: \"0 19 * * *\", wakeAt: \"0 8 * * mon-fri\"}");
+            return null;
+        }
+        FieldCursor fields = annotation.holding(documents.get(0));
+        int before = fields.report().problems();
+        SLEEP_SCHEDULE.check(fields, name -> Optional.empty());
+        var schedule = new SleepSchedule(
+                fields.get("at").text(""),
+                fields.get("wakeAt").text(""),
+                timeZone,
+                requireNonNullElse(fields.get("lead").duration(), SleepSchedule.DEFAULT_LEAD),
+                requireNonNullElse(fields.get("deadline").duration(), SleepSchedule.DEFAULT_DEADLINE),
+                fields.get("force").isTrue());
+        if (before == fields.report().problems())
+            schedule.problem().ifPresent(why -> annotation.error("cannot be used: " + why));
+        return before == fields.report().problems() ? schedule : null;
     }
 }

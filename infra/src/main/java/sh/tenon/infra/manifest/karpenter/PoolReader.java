@@ -82,6 +82,7 @@ public final class PoolReader {
                         spec.get("replicas").isSet()
                                 ? List.of()
                                 : Annotations.headroom(annotations.get(Annotations.HEADROOM), timeZone))
+                .sleep(Annotations.sleep(annotations.get(Annotations.SLEEP), timeZone))
                 .rebalances(requireNonNullElse(
                         annotations.get(Annotations.REBALANCE).bool(), true))
                 .repairs(requireNonNullElse(annotations.get(Annotations.REPAIR).bool(), true))

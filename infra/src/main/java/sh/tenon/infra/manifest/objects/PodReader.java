@@ -70,7 +70,11 @@ public final class PodReader {
                 Metadata.name(set),
                 template(set, revision.isEmpty() ? Map.of() : Map.of("controller-revision-hash", revision)),
                 replicas(set),
-                revision);
+                revision,
+                set.get("spec").get("ordinals").get("start").integer(0),
+                set.get("spec")
+                        .get("volumeClaimTemplates")
+                        .map(claim -> claim.get("metadata").get("name").text("")));
     }
 
     public Pod pod(FieldCursor pod) {

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
@@ -129,7 +130,15 @@ public final class SimCluster implements Cluster {
                 .all(OrdinalController.class)
                 .filter(set -> set.workload.kind() == Workload.Kind.STATEFUL_SET)
                 .map(set -> new StatefulSet(
-                        set.workload.name(), set.workload.spec(), set.workload.replicas(), set.revision))
+                        set.workload.name(),
+                        set.workload.spec(),
+                        set.workload.replicas(),
+                        set.revision,
+                        0,
+                        IntStream.range(0, set.workload.claimTemplates().size())
+                                .mapToObj(index -> "data"
+                                        + (set.workload.spec().volumeClaims().size() + index))
+                                .toList()))
                 .toList());
     }
 
