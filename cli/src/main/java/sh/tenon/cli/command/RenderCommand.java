@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -18,6 +19,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.nodeclass.AmiAlias;
@@ -84,6 +86,12 @@ public final class RenderCommand extends Subcommand {
         LaunchOption choice = choice(pool, type.withImageId(imageReference(resolved, type)));
         var userData = new UserData(spec, ClusterAccess.placeholder(spec), null);
         CloudProvider.Boot boot = UserData.bootOf(pool, choice.offering().capacityType());
+        if (!ResolvedClass.allows(pool, TypeLabels.PARTITION, null)
+                && !resolved.partitionsFor(pool).isEmpty()) {
+            var labels = new TreeMap<>(boot.labels());
+            labels.put(TypeLabels.PARTITION, resolved.partitionsFor(pool).get(0));
+            boot = new CloudProvider.Boot(labels, boot.taints());
+        }
         terminal()
                 .json(SdkJson.of(LaunchTemplateSpec.of(resolved, userData, boot, choice, Map.of())
                         .request()));

@@ -24,6 +24,7 @@ public record Instance(
         List<String> securityGroupIds,
         @Nullable String reservationId,
         @Nullable String placementGroupId,
+        @Nullable Integer partition,
         Map<String, String> tags,
         Instant launchedAt,
         @Nullable String stateReason)

@@ -39,8 +39,11 @@ public record NodeTypes(
     /** A reservation is paid for already. What is left of the price still ranks reservations among themselves. */
     private static final double RESERVED_SHARE = 1e-7;
 
-    /** The strategy is {@code cluster}, {@code partition} or {@code spread}. */
-    public record PlacementGroup(String id, String strategy) {}
+    /**
+     * @param strategy {@code cluster}, {@code partition} or {@code spread}
+     * @param partitions how many it has; 0 for the other strategies
+     */
+    public record PlacementGroup(String id, String strategy, int partitions) {}
 
     /** In the catalog's order, without the types that cannot serve this class. */
     public List<NodeType> from(Catalog catalog) {

@@ -20,6 +20,9 @@ public final class OfflineClass {
 
     private static final String MADE_UP_GROUP = "sg-offline";
 
+    /** The most that EC2 allows. Offline, a placement group is taken to have them all. */
+    private static final int MAX_PARTITIONS = 7;
+
     private OfflineClass() {}
 
     /** Not ready only if the class's alias has no images for this version of Kubernetes. */
@@ -38,6 +41,10 @@ public final class OfflineClass {
                         types.placementGroup() == null
                                 ? null
                                 : types.placementGroup().id())
+                .partitions(
+                        types.placementGroup() == null
+                                ? 0
+                                : types.placementGroup().partitions())
                 .instanceProfile(requireNonNullElse(spec.instanceProfile(), spec.name()))
                 .conditions(ResolvedClass.CONDITION_TYPES.stream()
                         .map(type -> type.equals(ResolvedClass.AMIS_READY) && refusal.isPresent()
@@ -63,7 +70,8 @@ public final class OfflineClass {
                 List.of(),
                 group == null
                         ? null
-                        : new NodeTypes.PlacementGroup(requireNonNullElse(group.id(), "pg-offline"), "spread"));
+                        : new NodeTypes.PlacementGroup(
+                                requireNonNullElse(group.id(), "pg-offline"), "spread", MAX_PARTITIONS));
     }
 
     private static List<ResolvedClass.SecurityGroup> securityGroups(NodeClass spec) {

@@ -19,6 +19,7 @@ import sh.tenon.core.pool.NodePool;
 /**
  * A class, with what its selectors find in the account.
  *
+ * @param partitions how many its placement group has; 0 if it is in no partition group
  * @param ownTemplate the version of the user's launch template that the class names, if it names one
  * @param conditions one for each of Karpenter's condition types but {@code Ready}, which is all of them
  * @param types empty unless ready
@@ -33,6 +34,7 @@ public record ResolvedClass(
         List<Image> images,
         List<CapacityReservation> reservations,
         @Nullable String placementGroupId,
+        int partitions,
         @Nullable String instanceProfile,
         @Nullable LaunchTemplate ownTemplate,
         List<Condition> conditions,
@@ -76,33 +78,27 @@ public record ResolvedClass(
         return conditions.stream().filter(condition -> !condition.isTrue()).findFirst();
     }
 
-    /**
-     * The types as this pool launches them. Tenancy and partition are chosen at launch and are no trait of a type, so
-     * they follow the pool. For a pool that asks for neither, this is {@link #types()} itself.
-     */
+    /** The types as this pool launches them. Tenancy is chosen at launch and is no trait of a type, so it follows the pool. For a pool that allows the default, this is {@link #types()} itself. */
     public List<NodeType> typesFor(NodePool pool) {
-        var chosen = new TreeMap<String, String>();
-        if (spec.launchTemplate() == null && !allows(pool, TypeLabels.TENANCY, "default")) {
-            chosen.put(TypeLabels.TENANCY, "dedicated");
-        }
-        if (placementGroupId != null && !allows(pool, TypeLabels.PARTITION, null)) {
-            IntStream.rangeClosed(1, 7)
-                    .mapToObj(String::valueOf)
-                    .filter(partition -> allows(pool, TypeLabels.PARTITION, partition))
-                    .findFirst()
-                    .ifPresent(partition -> chosen.put(TypeLabels.PARTITION, partition));
-        }
-        if (chosen.isEmpty()) return types;
+        if (spec.launchTemplate() != null || allows(pool, TypeLabels.TENANCY, "default")) return types;
         return types.stream()
                 .map(type -> {
                     var labels = new TreeMap<>(type.labels());
-                    labels.putAll(chosen);
+                    labels.put(TypeLabels.TENANCY, "dedicated");
                     return type.withLabels(labels);
                 })
                 .toList();
     }
 
-    private static boolean allows(NodePool pool, String key, @Nullable String value) {
+    /** The partitions of its placement group that the pool allows, as label values. */
+    public List<String> partitionsFor(NodePool pool) {
+        return IntStream.rangeClosed(1, partitions)
+                .mapToObj(String::valueOf)
+                .filter(partition -> allows(pool, TypeLabels.PARTITION, partition))
+                .toList();
+    }
+
+    public static boolean allows(NodePool pool, String key, @Nullable String value) {
         String fixed = pool.template().labels().get(key);
         return (fixed == null || fixed.equals(value))
                 && pool.requirements().stream().allMatch(it -> !it.key().equals(key) || it.admits(value));

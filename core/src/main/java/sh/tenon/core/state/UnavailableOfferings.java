@@ -3,6 +3,7 @@ package sh.tenon.core.state;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Digest;
 
 /**
@@ -17,7 +18,7 @@ public record UnavailableOfferings(Kind kind, List<String> scopes, Instant until
     public static final Duration TERM = Duration.ofMinutes(3);
 
     public enum Kind {
-        /** Scopes: {@link #offering} or {@link #poolInZone}. */
+        /** Scopes: {@link #offering}, {@link #inGroup} or {@link #poolInZone}. */
         STOCK_OUT,
         /** Scopes: {@link #offering}, after an interruption or a rebalance recommendation. */
         AT_RISK,
@@ -31,6 +32,11 @@ public record UnavailableOfferings(Kind kind, List<String> scopes, Instant until
 
     public static String offering(String instanceType, String zone, String capacityType) {
         return instanceType + "/" + zone + "/" + capacityType;
+    }
+
+    /** An {@link #offering}, but only for launches into this placement group, if there is one. */
+    public static String inGroup(String offering, @Nullable String placementGroupId) {
+        return placementGroupId == null ? offering : offering + "/" + placementGroupId;
     }
 
     public static String everyZone(String instanceType, String capacityType) {

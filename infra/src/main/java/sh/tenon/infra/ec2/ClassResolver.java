@@ -146,6 +146,7 @@ final class ClassResolver {
                 built.images(),
                 built.reservations(),
                 built.placementGroupId(),
+                built.partitions(),
                 built.instanceProfile(),
                 built.ownTemplate(),
                 built.conditions(),
@@ -201,6 +202,7 @@ final class ClassResolver {
                         .orElse(null))
                 .reservations(findings.takeUsable(ResolvedClass.RESERVATIONS_READY, foundReservations))
                 .placementGroupId(group == null ? null : group.id())
+                .partitions(group == null ? 0 : group.partitions())
                 .build();
         if (findings.anyFailed()) return List.of();
 

@@ -234,6 +234,7 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                 .reservationId(reserved ? found.capacityReservationId() : null)
                 .placementGroupId(
                         placement.groupId() == null || placement.groupId().isEmpty() ? null : placement.groupId())
+                .partition(placement.partitionNumber())
                 .tags(Ec2Tags.fromEc2(found.tags()))
                 .launchedAt(found.launchTime())
                 .build();

@@ -116,7 +116,7 @@ public record LaunchTemplateSpec(
                 boot.labels().containsKey(NodeTypes.EFA_LABEL) ? type.capacity().get(NodeTypes.EFA) : 0,
                 type.labels().getOrDefault(TypeLabels.TENANCY, "default"),
                 nodeClass.placementGroupId(),
-                type.labels().get(TypeLabels.PARTITION),
+                boot.labels().get(TypeLabels.PARTITION),
                 reservation == null ? null : reservation.id(),
                 Market.of(reservation));
     }

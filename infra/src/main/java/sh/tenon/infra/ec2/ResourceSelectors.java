@@ -215,7 +215,8 @@ record ResourceSelectors(AwsClients aws) {
                 .orElse(List.of())
                 .stream()
                 .filter(group -> group.state() == PlacementGroupState.AVAILABLE)
-                .map(group -> new NodeTypes.PlacementGroup(group.groupId(), group.strategyAsString()))
+                .map(group -> new NodeTypes.PlacementGroup(
+                        group.groupId(), group.strategyAsString(), requireNonNullElse(group.partitionCount(), 0)))
                 .findFirst()
                 .orElseThrow(() -> nothing(
                         "PlacementGroupNotFound",

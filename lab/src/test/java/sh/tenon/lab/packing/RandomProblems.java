@@ -155,7 +155,7 @@ public final class RandomProblems {
                 .build();
         Resources used =
                 chance(20) ? Resources.of(2000, 8 * Resources.GIB, 0).with(Resources.NODES, 1) : Resources.NONE;
-        return new NodePoolSupply(pool, types, used, chance(5) ? 1 : Integer.MAX_VALUE, List.of());
+        return new NodePoolSupply(pool, types, List.of(), used, chance(5) ? 1 : Integer.MAX_VALUE, List.of());
     }
 
     private DaemonSet daemonSet(int number) {

@@ -12,6 +12,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.fleet.Instance;
@@ -104,6 +105,11 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
         if (instance != null && instance.alive()) {
             if (claim.terminating()) return new StateChange();
             NodeClaim seen = claim.withMachine(Adoption.machine(instance, machine.launchedAt()));
+            if (instance.partition() != null) {
+                var labels = new TreeMap<>(seen.labels());
+                labels.put(TypeLabels.PARTITION, instance.partition().toString());
+                seen = seen.withLabels(labels);
+            }
             if (claim.capacityType().equals(CapacityType.RESERVED.label())
                     && instance.capacityType() == CapacityType.ON_DEMAND) return leftReservation(seen, snapshot);
             return new StateChange()
@@ -136,11 +142,13 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
                         .hourlyCostChange(repriced.hourlyCost() - claim.hourlyCost()));
     }
 
-    /** The node with the capacity type of its claim, if that has left its reservation. */
+    /** The node with the capacity type of its claim, if that has left its reservation, and with the partition that EC2 chose for it. */
     public static Node relabelled(Node node, NodeClaim claim) {
         boolean left = CapacityType.RESERVED.label().equals(node.labels().get(Keys.CAPACITY_TYPE))
                 && claim.capacityType().equals(CapacityType.ON_DEMAND.label());
-        return left ? node.withLabels(onDemand(node.labels())) : node;
+        Node priced = left ? node.withLabels(onDemand(node.labels())) : node;
+        String partition = claim.labels().get(TypeLabels.PARTITION);
+        return partition == null ? priced : priced.plusLabels(Map.of(TypeLabels.PARTITION, partition));
     }
 
     private static Map<String, String> onDemand(Map<String, String> reserved) {

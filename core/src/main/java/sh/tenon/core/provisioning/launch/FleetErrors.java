@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.catalog.NodeType;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.fleet.FleetReply;
 import sh.tenon.core.fleet.FleetRequest;
 import sh.tenon.core.state.Launch;
@@ -41,7 +42,7 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                             && launch.request().overrides().stream().allMatch(option -> concernedBy(alike, option))) {
                         faults.add(code + ": " + alike.get(0).message());
                     } else if (kind == null) {
-                        outages.addAll(refusals(launch, alike, now));
+                        outages.addAll(refusals(launch, alike, types, now));
                     } else {
                         outages.addAll(outages(launch, kind, alike, launchedAny, types, now));
                     }
@@ -71,13 +72,13 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
     }
 
     /** An unknown error that spares some overrides is about the others alone, such as a reservation for another tenancy. */
-    private static List<UnavailableOfferings> refusals(Launch launch, List<FleetReply.Failure> errors, Instant now) {
-        String bought = launch.request().capacityType().label();
+    private static List<UnavailableOfferings> refusals(
+            Launch launch, List<FleetReply.Failure> errors, List<NodeType> types, Instant now) {
         List<String> scopes = distinct(
                 launch.request().overrides().stream()
                         .filter(option -> concernedBy(errors, option))
                         .toList(),
-                option -> UnavailableOfferings.offering(option.instanceType(), option.zone(), bought));
+                option -> scope(launch, option, types));
         FleetReply.Failure first = errors.get(0);
         return scopes.isEmpty()
                 ? List.of()
@@ -125,8 +126,14 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                 + (others == 0 ? "" : " and " + TextFormat.count(others, "other type"));
         String message = quota
                 ? "an EC2 quota stops %s (%s)".formatted(what, code)
-                : "EC2 is out of stock of %s in %s (%s)"
-                        .formatted(what, String.join(", ", distinct(failed, FleetRequest.Option::zone)), code);
+                : "EC2 is out of stock of %s in %s%s (%s)"
+                        .formatted(
+                                what,
+                                String.join(", ", distinct(failed, FleetRequest.Option::zone)),
+                                group(types)
+                                        .map(id -> " for placement group " + id)
+                                        .orElse(""),
+                                code);
         var outages = new ArrayList<UnavailableOfferings>();
         outages.add(new UnavailableOfferings(
                 kind,
@@ -134,9 +141,7 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                         ? VcpuQuotas.alsoStopped(distinct(failed, FleetRequest.Option::instanceType), types).stream()
                                 .map(type -> UnavailableOfferings.everyZone(type, bought))
                                 .toList()
-                        : distinct(
-                                failed,
-                                option -> UnavailableOfferings.offering(option.instanceType(), option.zone(), bought)),
+                        : distinct(failed, option -> scope(launch, option, types)),
                 now.plus(UnavailableOfferings.TERM),
                 message));
         Map<String, Long> typesByZone = failed.stream()
@@ -152,6 +157,20 @@ record FleetErrors(List<UnavailableOfferings> outages, Optional<String> fault) {
                     message));
         }
         return outages;
+    }
+
+    /** A placement group has only some of a zone's hardware, so a failure in it says nothing of launches outside. */
+    private static String scope(Launch launch, FleetRequest.Option option, List<NodeType> types) {
+        return UnavailableOfferings.inGroup(
+                UnavailableOfferings.offering(
+                        option.instanceType(),
+                        option.zone(),
+                        launch.request().capacityType().label()),
+                group(types).orElse(null));
+    }
+
+    private static Optional<String> group(List<NodeType> types) {
+        return types.stream().findFirst().map(type -> type.labels().get(TypeLabels.PLACEMENT_GROUP));
     }
 
     /** An error that names no override is about the whole request. */

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
@@ -111,6 +113,7 @@ public final class NodePoolSupplies {
         if (probing) supplies.notes.add("launching one probe node at a time: " + health.lastError());
         return none.with()
                 .types(types)
+                .partitions(supplies.partitions(nodeClass))
                 .maxNewNodes(probing ? 1 : Integer.MAX_VALUE)
                 .notes(supplies.notes.stream().limit(MAX_NOTES).toList())
                 .build();
@@ -136,6 +139,17 @@ public final class NodePoolSupplies {
                 || !claim.podReservations().isEmpty()
                 || (claim.phase() != NodeClaim.Phase.INITIALIZED
                         && !claim.launchId().isEmpty());
+    }
+
+    private List<String> partitions(ResolvedClass nodeClass) {
+        if (nodeClass.partitions() == 0) return List.of();
+        Map<String, Long> nodes = snapshot.claimsOf(pool.name()).stream()
+                .filter(claim -> !claim.terminating())
+                .collect(Collectors.groupingBy(
+                        claim -> claim.labels().getOrDefault(TypeLabels.PARTITION, ""), Collectors.counting()));
+        return nodeClass.partitionsFor(pool).stream()
+                .sorted(Comparator.comparing(partition -> nodes.getOrDefault(partition, 0L)))
+                .toList();
     }
 
     private List<NodeType> available(ResolvedClass nodeClass) {
@@ -175,8 +189,10 @@ public final class NodePoolSupplies {
 
     private @Nullable UnavailableOfferings outageOf(NodeType type, Offering offering) {
         String bought = offering.capacityType().label();
+        String sold = UnavailableOfferings.offering(type.name(), offering.zone(), bought);
         for (String scope : List.of(
-                UnavailableOfferings.offering(type.name(), offering.zone(), bought),
+                sold,
+                UnavailableOfferings.inGroup(sold, type.labels().get(TypeLabels.PLACEMENT_GROUP)),
                 UnavailableOfferings.everyZone(type.name(), bought),
                 UnavailableOfferings.poolInZone(pool.name(), offering.zone(), bought),
                 bought)) {

@@ -12,6 +12,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.catalog.WellKnownLabels;
 import sh.tenon.core.cluster.LabelSelector;
 import sh.tenon.core.cluster.NodeSelectorTerm;
@@ -24,7 +25,7 @@ import sh.tenon.core.scheduling.model.NodePoolSupply;
 import sh.tenon.core.scheduling.model.StateNode;
 
 /**
- * Picks values for the custom keys that a pool's requirements leave open, such as {@code team In [a, b]}. Only the
+ * Picks values for the custom keys that a pool's requirements leave open, such as {@code team In [a, b]}, and for the partition of its placement group. Only the
  * combinations that some pod has a use for are made.
  */
 final class CustomLabelResolver {
@@ -43,6 +44,12 @@ final class CustomLabelResolver {
                         .add(requirement);
             }
         }
+        if (!supply.partitions().isEmpty())
+            open.put(
+                    TypeLabels.PARTITION,
+                    supply.pool().requirements().stream()
+                            .filter(test -> test.key().equals(TypeLabels.PARTITION))
+                            .toList());
         if (open.isEmpty()) return List.of(Map.of());
         var labelRequests = new HashSet<LabelRequest>();
         specs.forEach(spec -> labelRequests.addAll(labelRequests(spec)));
@@ -61,8 +68,8 @@ final class CustomLabelResolver {
         }
         var picks = new TreeMap<String, Map<String, String>>();
         labelRequests.forEach(
-                labelRequest -> resolve(labelRequest, open).forEach(pick -> picks.put(pick.toString(), pick)));
-        List<Map<String, String>> plain = resolve(new LabelRequest(List.of(), Set.of()), open);
+                labelRequest -> resolve(labelRequest, open, supply).forEach(pick -> picks.put(pick.toString(), pick)));
+        List<Map<String, String>> plain = resolve(new LabelRequest(List.of(), Set.of()), open, supply);
         return Stream.concat(plain.stream(), picks.values().stream()).distinct().toList();
     }
 
@@ -101,7 +108,7 @@ final class CustomLabelResolver {
     }
 
     private static List<Map<String, String>> resolve(
-            LabelRequest labelRequest, SortedMap<String, List<Requirement>> open) {
+            LabelRequest labelRequest, SortedMap<String, List<Requirement>> open, NodePoolSupply supply) {
         List<Map<String, String>> picks = List.of(Map.of());
         for (var entry : open.entrySet()) {
             String key = entry.getKey();
@@ -110,9 +117,16 @@ final class CustomLabelResolver {
                     .filter(test -> test.key().equals(key))
                     .forEach(tests::add);
             boolean spansDomains = labelRequest.topologyKeys().contains(key);
-            if (!spansDomains && tests.stream().allMatch(test -> test.admits(null))) continue;
-            List<String> values =
-                    values(tests).limit(spansDomains ? MAX_FOR_ONE_POD : 1).toList();
+            boolean partition = key.equals(TypeLabels.PARTITION);
+            // Left to itself EC2 spreads instances over all partitions, also those that a NotIn rules out.
+            boolean optional = tests.stream()
+                    .allMatch(test ->
+                            test.admits(null) && !(partition && test.operator() == Requirement.Operator.NOT_IN));
+            if (!spansDomains && optional) continue;
+            List<String> values = (partition ? supply.partitions().stream() : candidates(tests))
+                    .filter(value -> tests.stream().allMatch(test -> test.admits(value)))
+                    .limit(spansDomains ? MAX_FOR_ONE_POD : 1)
+                    .toList();
             picks = picks.stream()
                     .flatMap(pick -> values.stream().map(value -> with(pick, key, value)))
                     .limit(MAX_FOR_ONE_POD)
@@ -121,7 +135,7 @@ final class CustomLabelResolver {
         return picks;
     }
 
-    private static Stream<String> values(List<Requirement> tests) {
+    private static Stream<String> candidates(List<Requirement> tests) {
         var candidates = new TreeSet<String>();
         for (Requirement test : tests) {
             switch (test.operator()) {
@@ -136,7 +150,7 @@ final class CustomLabelResolver {
             }
         }
         if (candidates.isEmpty()) candidates.add(ANY_VALUE);
-        return candidates.stream().filter(value -> tests.stream().allMatch(test -> test.admits(value)));
+        return candidates.stream();
     }
 
     private static Map<String, String> with(Map<String, String> pick, String key, String value) {
