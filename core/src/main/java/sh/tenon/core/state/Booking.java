@@ -42,6 +42,9 @@ public record Booking(
     /** How long room is kept for a job that does not come, as in Cluster Autoscaler. */
     public static final Duration TERM = Duration.ofMinutes(10);
 
+    /** The kind of the owner of a request's placeholder pods. No real pod's owner has such a kind. */
+    public static final String OWNER_KIND = "stand-in:" + ProvisioningRequest.KIND;
+
     public enum Phase {
         /** It holds nothing. */
         WAITING,
@@ -105,7 +108,7 @@ public record Booking(
     public static @Nullable String requestOf(NodeClaim claim) {
         if (claim.boughtFor().isEmpty()) return null;
         String[] owner = claim.boughtFor().get(0).split("[/@]", -1);
-        return owner.length >= 3 && owner[1].equals(ProvisioningRequest.KIND) ? owner[0] + "/" + owner[2] : null;
+        return owner.length >= 3 && owner[1].equals(OWNER_KIND) ? owner[0] + "/" + owner[2] : null;
     }
 
     public Booking in(Phase next, String why, String words) {

@@ -21,10 +21,15 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.LabelSelector;
 import sh.tenon.core.cluster.Node;
+import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodAffinityTerm;
+import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.pool.NodeOverlay;
+import sh.tenon.core.pool.PriceRule;
 import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.pool.ProvisioningRequestBuilder;
+import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.PassStatus;
@@ -359,6 +364,60 @@ class ProvisioningRequestTest {
     }
 
     @Test
+    void consolidationEvictsNoPodIntoBookedRoomAndNoPodOfTheJob() {
+        Workload workers = Workload.deployment("workers", 2, 3000, 2048).annotated(Keys.CONSUME_REQUEST, "train");
+        simulation.kube().apply(Workload.deployment("web", 2, 100, 128), Workload.deployment("large", 1, 14000, 1024));
+        simulation.settle();
+        simulation
+                .cluster()
+                .editPool(
+                        "default", pool -> pool.withDisruption(pool.disruption().withConsolidateAfter(null)));
+        ask(workers);
+        await(PROVISIONED);
+
+        simulation.kube().delete("large");
+        simulation
+                .cluster()
+                .editPool(
+                        "default", pool -> pool.withDisruption(pool.disruption().withConsolidateAfter(Duration.ZERO)));
+        simulation.run(ofMinutes(8));
+        assertThat(simulation.evictions()).isEmpty();
+
+        simulation.kube().apply(workers);
+        await(BOOKING_EXPIRED);
+        List<String> started =
+                simulation.kube().pods("workers").stream().map(Pod::uid).toList();
+        simulation
+                .kube()
+                .overlays
+                .put(
+                        "cheap",
+                        new NodeOverlay(
+                                "cheap",
+                                1,
+                                0,
+                                new PriceRule(
+                                        List.of(Requirement.in("karpenter.k8s.aws/instance-category", "r")), 0.1, 0),
+                                null,
+                                "",
+                                List.of()));
+        simulation.run(ofMinutes(30));
+        assertThat(simulation.kube().pods("workers")).map(Pod::uid).isEqualTo(started);
+    }
+
+    @Test
+    void aLaunchThatIsThrottledForLongIsTriedAgainLater() {
+        Runnable answering = simulation.faults().fail("CloudProvider.launch", PortFailure.Kind.THROTTLED);
+        ask(JOB);
+        simulation.run(ofMinutes(12));
+        answering.run();
+
+        await(PROVISIONED);
+
+        assertThat(running()).hasSize(8);
+    }
+
+    @Test
     void aLostTableCostsNoBookedNode() {
         ask(JOB);
         await(PROVISIONED);
@@ -382,6 +441,8 @@ class ProvisioningRequestTest {
                     call -> Stream.of(
                                             "Store.commit",
                                             "CloudProvider.launch",
+                                            "CloudProvider.templates",
+                                            "Cluster.delete",
                                             "CloudProvider.terminate",
                                             "Cluster.update",
                                             "Cluster.reportOthers")

@@ -9,6 +9,8 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Snapshot;
+import sh.tenon.core.provisioning.reservation.BookedRoom;
+import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.Move;
 
@@ -74,6 +76,12 @@ public final class DisruptionEligibility {
         if (pod.owner() == null && !expendable) {
             return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
                     "pod %s has no controller that would make it again".formatted(pod.key())));
+        }
+        Optional<Booking> exposed = BookedRoom.of(snapshot).exposedTo(pod);
+        if (exposed.isPresent()) {
+            return Optional.of(Blocker.Kind.PODS_ARRIVING.because(
+                    "a pod of %s could take room that is booked for ProvisioningRequest %s"
+                            .formatted(pod.workload(), exposed.get().request())));
         }
         return heldWorkloads.isEmpty()
                 ? Optional.empty()

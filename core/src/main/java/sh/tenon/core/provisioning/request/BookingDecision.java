@@ -167,10 +167,14 @@ final class BookingDecision {
         List<Pod> missing = booked.missing(booking);
         boolean provisioned = booking.phase() == Booking.Phase.PROVISIONED;
         if (missing.isEmpty()) return new Step(provisioned ? booking : awaitNodes(booked.hosts(booking)));
+        int found = booking.room().stream().mapToInt(Booking.Room::pods).sum() + missing.size();
         if (!provisioned && now.isAfter(booking.startedAt().plus(LAUNCHES_WITHIN)))
-            return new Step(failed("NodesNotReady", loss()));
-        if (booking.room().stream().mapToInt(Booking.Room::pods).sum() + missing.size()
-                > MAX_TIMES_FOUND * request.pods()) return new Step(giveUp(loss()));
+            return new Step(
+                    found > request.pods()
+                            ? failed("NodesNotReady", loss())
+                            : giveUp("its nodes could not all be launched within "
+                                    + GoDuration.format(LAUNCHES_WITHIN)));
+        if (found > MAX_TIMES_FOUND * request.pods()) return new Step(giveUp(loss()));
         RequestPlanner.Plan plan = new RequestPlanner(snapshot, request, missing, timers).in(booking.zone());
         if (plan.complete()) return carryOut(booking, plan);
         return new Step(giveUp(snapshot.running() ? shortfall(plan) : suspension()));

@@ -69,6 +69,15 @@ public final class BookedRoom {
                         .findFirst());
     }
 
+    /** A booking on one of whose running nodes kube-scheduler could put the pod, if it were evicted. */
+    public Optional<Booking> exposedTo(Pod pod) {
+        return bookings.stream()
+                .filter(booking -> hosts(booking).stream()
+                        .anyMatch(host ->
+                                !host.inFlight() && pod.spec().matchesNode(host.name(), host.labels(), host.taints())))
+                .findFirst();
+    }
+
     /** The host with the placeholders that have room on it. One that a request may yet give back takes no other pods. */
     StateNode on(StateNode host, @Nullable NodeClaim claim) {
         List<Pod> booked = podsByHost.getOrDefault(host.name(), List.of());

@@ -96,7 +96,7 @@ public final class RequestPods {
             else requests.set(index, requests.get(index).max(pod.spec().requests()));
         }
         if (IntStream.of(bound).sum() >= request.pods()) return List.of();
-        var owner = new Owner(ProvisioningRequest.KIND, request.name());
+        var owner = new Owner(Booking.OWNER_KIND, request.name());
         return IntStream.range(0, sets.size())
                 .mapToObj(index -> {
                     PodSchedulingSpec spec = sets.get(index)

@@ -4,7 +4,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.infra.manifest.karpenter.BufferReader;
 import sh.tenon.infra.manifest.objects.PodSpecReader;
 import sh.tenon.infra.manifest.yaml.Document;
 import sh.tenon.infra.manifest.yaml.FieldCursor;
@@ -59,6 +61,8 @@ final class UnplannedKinds {
         JsonNode spec = document.json().path("spec");
         if (kind.equals("batch/CronJob") || kind.equals("keda.sh/ScaledJob"))
             return Optional.of("its pods run only at times; to plan for one run, give it as a Job");
+        if (kind.equals(BufferReader.GROUP + "/" + ProvisioningRequest.KIND))
+            return Optional.of("it only books room for a job; to plan for that job, give it as a Job");
         if (INSTALLERS.contains(kind) || (kind.startsWith("kustomize.config.k8s.io/") && fetches(document.json())))
             return Optional.of("what it installs is not in it" + RENDER);
         // The groups under x-k8s.io, such as JobSet's, are not Kubernetes' own.

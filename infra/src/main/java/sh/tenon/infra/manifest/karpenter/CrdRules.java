@@ -69,6 +69,11 @@ final class CrdRules {
                 "podTemplateRef needs replicas or limits");
     }
 
+    static void ofRequest(ObjectNode spec) {
+        rule(at(spec, "podSets"), "size(self) > 0", "podSets cannot be empty");
+        rule(spec, "self == oldSelf", "a request cannot be changed; delete it and make another");
+    }
+
     /** No rule can see annotations, so none demands the fields that a launch template of the user's own makes needless. */
     static void ofClass(ObjectNode spec) {
         rule(spec, "!(has(self.role) && has(self.instanceProfile))", "give role or instanceProfile, and not both");

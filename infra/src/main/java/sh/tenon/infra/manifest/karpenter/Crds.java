@@ -5,6 +5,7 @@ import java.util.Locale;
 import java.util.function.Consumer;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.KarpenterResources;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -16,7 +17,7 @@ public final class Crds {
     private Crds() {}
 
     public static List<ObjectNode> all() {
-        return List.of(nodePool(), nodeClass(), nodeClaim(), nodeOverlay(), capacityBuffer());
+        return List.of(nodePool(), nodeClass(), nodeClaim(), nodeOverlay(), capacityBuffer(), provisioningRequest());
     }
 
     static ObjectNode nodePool() {
@@ -104,14 +105,30 @@ public final class Crds {
         column(version, "Replicas", "integer", ".status.replicas");
         column(version, "Provisioning", "string", condition("Provisioning", "reason"));
         column(version, "Age", "date", ".metadata.creationTimestamp");
-        ObjectNode crd =
-                definition(BufferReader.GROUP, KarpenterResources.BUFFER, "capacitybuffers", List.of("cb"), version);
+        return ofAutoscaling(KarpenterResources.BUFFER, "capacitybuffers", List.of("cb"), version);
+    }
+
+    private static ObjectNode provisioningRequest() {
+        ObjectNode version = version(
+                "Room for all of a job's pods, or for none.",
+                RequestReader.SPEC,
+                CrdRules::ofRequest,
+                RequestReader.STATUS);
+        column(version, "Provisioned", "string", condition(ProvisioningRequest.PROVISIONED, "status"));
+        column(version, "Failed", "string", condition(ProvisioningRequest.FAILED, "status"));
+        column(version, "Expired", "string", condition(ProvisioningRequest.BOOKING_EXPIRED, "status"));
+        column(version, "Age", "date", ".metadata.creationTimestamp");
+        column(version, "Message", "string", condition(ProvisioningRequest.PROVISIONED, "message"));
+        return ofAutoscaling(ProvisioningRequest.KIND, "provisioningrequests", List.of("provreq", "provreqs"), version);
+    }
+
+    private static ObjectNode ofAutoscaling(String kind, String plural, List<String> shortNames, ObjectNode version) {
+        ObjectNode crd = definition(BufferReader.GROUP, kind, plural, shortNames, version);
         crd.withObject("/spec")
                 .put("scope", "Namespaced")
                 .withObject("/names")
                 .putArray("categories")
                 .add("autoscaling");
-
         return crd;
     }
 
