@@ -21,6 +21,7 @@ import sh.tenon.cli.command.ClaimsCommand;
 import sh.tenon.cli.command.CompletionCommand;
 import sh.tenon.cli.command.ConnectCommand;
 import sh.tenon.cli.command.ConvertCommand;
+import sh.tenon.cli.command.CostCommand;
 import sh.tenon.cli.command.DisconnectCommand;
 import sh.tenon.cli.command.DoctorCommand;
 import sh.tenon.cli.command.ExplainCommand;
@@ -63,6 +64,7 @@ import sh.tenon.core.state.ClusterSettings;
             TopCommand.class,
             ClaimsCommand.class,
             AuditCommand.class,
+            CostCommand.class,
             ExplainCommand.class,
             AdoptCommand.class,
             PauseCommand.class,

@@ -47,6 +47,7 @@ class ManualTest {
         "claims, sh.tenon.cli.command.ClaimsCommand$Result",
         "explain, sh.tenon.cli.command.ExplainCommand$Answer",
         "audit, sh.tenon.cli.output.AuditEntry",
+        "cost, sh.tenon.cli.command.CostCommand$Result",
         "doctor, sh.tenon.cli.command.DoctorCommand$Report",
         "smoke, sh.tenon.cli.command.SmokeCommand$Result",
         "connect, sh.tenon.ops.connect.Connector$Connected",

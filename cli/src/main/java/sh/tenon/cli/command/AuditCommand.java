@@ -20,7 +20,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import sh.tenon.cli.option.ClusterOptions;
 import sh.tenon.cli.option.OutputOption;
-import sh.tenon.cli.option.TimeConverter;
 import sh.tenon.cli.output.AuditFormats;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.port.PortFailure;
@@ -234,12 +233,6 @@ public final class AuditCommand extends Subcommand {
                 .pod(namespaced(pod))
                 .kinds(Set.copyOf(kinds))
                 .build();
-    }
-
-    private Instant moment(String flag, String text, Instant now, boolean end) {
-        return TimeConverter.parse(text, now, end)
-                .orElseThrow(() -> wrongUsage(
-                        "%s is '%s'; write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30:00Z".formatted(flag, text)));
     }
 
     private @Nullable String namespaced(@Nullable String name) {

@@ -2,11 +2,13 @@ package sh.tenon.cli.command;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Instant;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
+import sh.tenon.cli.option.TimeConverter;
 import sh.tenon.cli.output.CommandFailure;
 import sh.tenon.cli.output.Terminal;
 import sh.tenon.cli.output.TerminalProvider;
@@ -31,5 +33,12 @@ public abstract class Subcommand implements Callable<Integer>, TerminalProvider 
     /** To be thrown: ends the command with exit code 2. */
     final ParameterException wrongUsage(String message) {
         return new ParameterException(spec().commandLine(), message);
+    }
+
+    /** The value of an option such as {@code --since}, as {@link TimeConverter#parse} reads it. */
+    final Instant moment(String flag, String text, Instant now, boolean end) {
+        return TimeConverter.parse(text, now, end)
+                .orElseThrow(() -> wrongUsage(
+                        "%s is '%s'; write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30:00Z".formatted(flag, text)));
     }
 }

@@ -80,7 +80,7 @@ public final class AuditFormats {
     }
 
     /** Always quoted, since some spreadsheets also split at semicolons. */
-    private static String cell(String text) {
+    static String cell(String text) {
         String plain = Terminal.printable(text);
         return '"' + (FORMULA.matcher(plain).lookingAt() ? "'" : "") + plain.replace("\"", "\"\"") + '"';
     }

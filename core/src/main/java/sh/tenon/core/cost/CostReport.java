@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -57,7 +58,8 @@ public record CostReport(
 
     /** The whole hours that a period touches, up to the present. */
     public static Period wholeHours(Instant since, Instant until, Instant now) {
-        Instant end = until.plus(HOUR).minusNanos(1).truncatedTo(ChronoUnit.HOURS);
+        Instant end =
+                Collections.min(List.of(until, now)).plus(HOUR).minusNanos(1).truncatedTo(ChronoUnit.HOURS);
         return new Period(since.truncatedTo(ChronoUnit.HOURS), end.isBefore(now) ? end : now);
     }
 
@@ -117,6 +119,14 @@ public record CostReport(
     public double total(CostOwner.Kind kind) {
         return rows.stream()
                 .filter(row -> row.kind == kind)
+                .mapToDouble(Row::dollars)
+                .sum();
+    }
+
+    /** Of the rows of this name, such as a pool's workloads, DaemonSets and idle room. */
+    public double total(String name) {
+        return rows.stream()
+                .filter(row -> row.name.equals(name))
                 .mapToDouble(Row::dollars)
                 .sum();
     }

@@ -19,6 +19,8 @@ import software.amazon.awssdk.services.dynamodb.model.BatchGetItemRequest;
 import software.amazon.awssdk.services.dynamodb.model.BatchGetItemResponse;
 import software.amazon.awssdk.services.dynamodb.model.BatchWriteItemRequest;
 import software.amazon.awssdk.services.dynamodb.model.BatchWriteItemResponse;
+import software.amazon.awssdk.services.dynamodb.model.GetItemRequest;
+import software.amazon.awssdk.services.dynamodb.model.GetItemResponse;
 import software.amazon.awssdk.services.dynamodb.model.KeysAndAttributes;
 import software.amazon.awssdk.services.dynamodb.model.PutItemRequest;
 import software.amazon.awssdk.services.dynamodb.model.PutItemResponse;
@@ -135,6 +137,15 @@ final class MemoryDynamo implements DynamoDbClient {
                 .filter(Objects::nonNull)
                 .forEach(put -> store(put.item()));
         return TransactWriteItemsResponse.builder().build();
+    }
+
+    @Override
+    public synchronized GetItemResponse getItem(GetItemRequest request) {
+        requests++;
+        return GetItemResponse.builder()
+                .item(partition(request.key().get("pk"))
+                        .get(request.key().get("sk").s()))
+                .build();
     }
 
     @Override
