@@ -26,6 +26,7 @@
         <include>examples/**</include>
         <include>functions/target/function/**</include>
         <include>functions/sam/Makefile</include>
+        <include>grafana/*.json</include>
         <include>infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml</include>
         <include>terraform/*.tf</include>
       </includes>

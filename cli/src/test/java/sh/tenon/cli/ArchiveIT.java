@@ -21,6 +21,7 @@ class ArchiveIT {
                         "functions/target/function/lib",
                         "functions/sam/Makefile",
                         "terraform/main.tf",
+                        "grafana/tenon.json",
                         "infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml"))
                 .allMatch(path -> Files.exists(home.resolve(path)));
         Process plan = new ProcessBuilder("bash", name + "/tenon", "plan", "-f", name + "/examples/lab", "-o", "json")

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import tools.jackson.databind.JsonNode;
 
-/** Reads a request to the webhook's HTTP API, and writes its response. */
+/** Reads a request to one of the stack's HTTP APIs, and writes its response. */
 public final class HttpEvents {
     private HttpEvents() {}
 
@@ -29,6 +29,13 @@ public final class HttpEvents {
                 .orElse("");
     }
 
+    /** Empty if the request has none. API Gateway gives the names in lower case. */
+    public static String header(APIGatewayV2HTTPEvent request, String name) {
+        return Optional.ofNullable(request.getHeaders())
+                .map(headers -> headers.get(name))
+                .orElse("");
+    }
+
     /** @throws MalformedEvent if it is said to be base64 and is not */
     public static byte[] body(APIGatewayV2HTTPEvent request) {
         String body = requireNonNullElse(request.getBody(), "");
@@ -44,6 +51,15 @@ public final class HttpEvents {
                 .withStatusCode(status)
                 .withHeaders(Map.of("content-type", "application/json"))
                 .withBody(jsonBody)
+                .build());
+    }
+
+    public static String response(int status, Map<String, String> headers, byte[] body) {
+        return Json.write(APIGatewayV2HTTPResponse.builder()
+                .withStatusCode(status)
+                .withHeaders(headers)
+                .withBody(Base64.getEncoder().encodeToString(body))
+                .withIsBase64Encoded(true)
                 .build());
     }
 

@@ -76,6 +76,7 @@ class FiftyClustersTest {
                     stubServer.clients(),
                     bench.dependencies.stack(),
                     Telemetry.Metrics.ALARMS,
+                    /* prometheus= */ false,
                     () -> bench.now,
                     bench.log);
             List<StackClusters> sandboxes = IntStream.range(0, SANDBOXES)

@@ -50,6 +50,7 @@ final class HandlerHarness implements SdkHttpClient {
                     .over(this),
             new StackResources("tenon", "table", "work.fifo", "events", Duration.ofDays(1)),
             Telemetry.Metrics.ALARMS,
+            /* prometheus= */ false,
             () -> now,
             log);
 

@@ -7,13 +7,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.reconcile.PassReportBuilder;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PodRef;
 import sh.tenon.functions.telemetry.Telemetry;
 import sh.tenon.infra.queue.LifecycleEvents;
@@ -85,6 +88,31 @@ class TelemetryTest {
                 .map(line -> line.at("/_aws/CloudWatchMetrics/0/Metrics").findValuesAsString("Name"))
                 .containsExactly(List.of("PassFailed", "NeedsAttention", "LongestWait"), List.of("PassFailed"));
         assertThat(bench.lines()).allMatch(line -> line.required("Nodes").asInt() == 3);
+    }
+
+    @Test
+    void publishesEachPoolOnlyIfAskedTo() throws IOException {
+        Resources used = Resources.of(8000, Resources.GIB, 0).with(Resources.NODES, 2);
+        PassReport report = report(PassReport.Outcome.DONE)
+                .pools(List.of(
+                        new PassStatus.PoolSummary("a", null, Map.of("cpu", 10_000L, "nodes", 10L), used, 0.25),
+                        new PassStatus.PoolSummary("b", null, Map.of(), Resources.NONE, 0)))
+                .build();
+        for (Telemetry.Metrics wanted : Telemetry.Metrics.values())
+            new Telemetry("tenon", wanted, bench.log, new LifecycleEvents(bench.dependencies.aws(), "tenon"))
+                    .passed(report, Duration.ZERO);
+
+        assertThat(bench.lines())
+                .filteredOn(line -> line.has("NodePool"))
+                .allMatch(line -> line.at("/_aws/CloudWatchMetrics/0/Dimensions")
+                        .toString()
+                        .equals("[[\"Stack\",\"Cluster\",\"NodePool\"]]"))
+                .map(line -> line.path("NodePool").asString()
+                        + line.at("/_aws/CloudWatchMetrics/0/Metrics").findValuesAsString("Name").stream()
+                                .map(name -> name + "=" + line.required(name))
+                                .toList())
+                .containsExactly("a[Nodes=2.0, HourlyCost=0.25, LimitUsed=80.0]", "b[Nodes=0.0, HourlyCost=0.0]");
+        assertThat(page("docs/signals.md")).contains("LimitUsed");
     }
 
     @Test

@@ -89,7 +89,12 @@ class WorkQueueConsumerTest {
         InstantSource clock = InstantSource.system();
         var started = new AtomicReference<Instant>();
         var dependencies = new Dependencies(
-                bench.dependencies.aws(), bench.dependencies.stack(), Telemetry.Metrics.ALARMS, clock, bench.log);
+                bench.dependencies.aws(),
+                bench.dependencies.stack(),
+                Telemetry.Metrics.ALARMS,
+                /* prometheus= */ false,
+                clock,
+                bench.log);
         Instant close = clock.instant().plusMillis(300);
 
         new WorkQueueConsumer(

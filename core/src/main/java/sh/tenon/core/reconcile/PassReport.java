@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import sh.tenon.core.Buildable;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PassStatus;
 
 /**
  * What a pass did, for logs, metrics and lifecycle events.
@@ -22,6 +23,7 @@ public record PassReport(
         List<String> problems,
         int nodes,
         double hourlyCost,
+        List<PassStatus.PoolSummary> pools,
         int pendingPods,
         Duration longestWait,
         List<String> alarms) {

@@ -3,6 +3,7 @@ package sh.tenon.core.reconcile;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.disruption.DisruptionController;
 import sh.tenon.core.disruption.scalein.ScaleInController;
 import sh.tenon.core.lifecycle.health.Liveness;
@@ -13,6 +14,8 @@ import sh.tenon.core.lifecycle.registration.NodeRegistration;
 import sh.tenon.core.lifecycle.termination.DrainController;
 import sh.tenon.core.lifecycle.termination.TerminationController;
 import sh.tenon.core.lifecycle.termination.TerminationDecisions;
+import sh.tenon.core.metrics.MetricsPublisher;
+import sh.tenon.core.metrics.SampleStore;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateWriter;
@@ -47,7 +50,8 @@ final class ReconcileSteps {
         this.tasks = new PeriodicTasks(pass);
     }
 
-    void run() {
+    /** @param samples null unless the stack has the Prometheus endpoint */
+    void run(@Nullable SampleStore samples) {
         StateWriter writer = pass.writer();
         // On a partial view most nodes look empty, so nothing is judged by what runs on a node.
         boolean whole = !pass.snapshot().cluster().partial();
@@ -101,6 +105,7 @@ final class ReconcileSteps {
         if (servesAny()) step("writing statuses", () -> ResourceStatuses.write(pass, snapshot));
         if (whole && servesAny()) step("writing NodeClaims", () -> NodeClaimObjects.run(pass, drifted));
         if (!pass.events().isEmpty()) pass.cluster().record(pass.events());
+        if (samples != null) step("publishing metrics", () -> MetricsPublisher.run(pass, samples));
         LookupRefresh.alarm(snapshot.state(), snapshot.now()).ifPresent(pass::alarm);
         status.allowance(pass.allowance()).taskTimes(tasks.done());
         // Some alarms are found only by a sweep, so all stand until the next one.

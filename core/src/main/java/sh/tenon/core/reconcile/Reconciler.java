@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.TextFormat;
 import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.metrics.SampleStore;
 import sh.tenon.core.pass.ClusterReader;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.ObservedState;
@@ -51,8 +52,16 @@ public final class Reconciler {
     private final Requeuer requeuer;
     private final InstantSource clock;
     private final Supplier<String> ids;
+    private final @Nullable SampleStore samples;
 
-    public Reconciler(Clusters clusters, Requeuer requeuer, InstantSource clock, Supplier<String> randomIds) {
+    /** @param samples null unless the stack has the Prometheus endpoint */
+    public Reconciler(
+            Clusters clusters,
+            Requeuer requeuer,
+            InstantSource clock,
+            Supplier<String> randomIds,
+            @Nullable SampleStore samples) {
+        this.samples = samples;
         this.clusters = clusters;
         this.requeuer = requeuer;
         this.clock = clock;
@@ -127,7 +136,7 @@ public final class Reconciler {
                 ObservedState observed = ObservedState.of(view, connection, controlPlane.get(), writer.state(), true);
                 read = controlPlane.get();
                 var pass = new ReconcileContext(passId, connection, writer, observed, clock, ids, deadline);
-                new ReconcileSteps(pass, status, report).run();
+                new ReconcileSteps(pass, status, report).run(samples);
                 pass.nextWake().ifPresent(wakes::add);
                 problems = pass.problems();
             } else {

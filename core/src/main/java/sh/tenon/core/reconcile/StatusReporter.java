@@ -43,6 +43,7 @@ final class StatusReporter {
             PassStatusBuilder status,
             PassReportBuilder report) {
         status.pools(pools(snapshot));
+        report.pools(status.pools());
         var notices = new TreeMap<>(status.notices());
         notices.remove(ZONAL_SHIFT);
         if (!snapshot.shiftedZones().isEmpty())

@@ -19,6 +19,7 @@ public sealed interface StoredItem
                 PoolSeen,
                 Booking,
                 LoadHistory,
+                MetricsState,
                 CostMeter,
                 BilledNode,
                 SavedLookups {

@@ -69,7 +69,12 @@ public final class WorkQueueConsumer implements FunctionBody, AutoCloseable {
     public static WorkQueueConsumer of(Dependencies dependencies, StackClusters clusters) {
         return new WorkQueueConsumer(
                 dependencies,
-                new Reconciler(clusters, dependencies.requeuer(), dependencies.clock(), dependencies.randomIds())::pass,
+                new Reconciler(
+                        clusters,
+                        dependencies.requeuer(),
+                        dependencies.clock(),
+                        dependencies.randomIds(),
+                        dependencies.samples())::pass,
                 clusters);
     }
 

@@ -74,7 +74,8 @@ public enum Priming {
     public void runOnce(PrimingStubServer stubServer, JsonLog log) {
         stubServer.forgetState();
         var stack = new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1));
-        var dependencies = new Dependencies(stubServer.clients(), stack, Telemetry.Metrics.CLUSTERS, log.clock(), log);
+        var dependencies = new Dependencies(
+                stubServer.clients(), stack, Telemetry.Metrics.POOLS, /* prometheus= */ true, log.clock(), log);
         switch (this) {
             case WEBHOOK -> hint(dependencies);
             case RECONCILER -> launch(dependencies);

@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.Locale;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.reconcile.PassReport;
+import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.PassStatus;
 import sh.tenon.infra.queue.LifecycleEvents;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -21,7 +23,8 @@ public final class Telemetry {
     /** The stack's {@code Metrics} parameter: what is published to CloudWatch. */
     public enum Metrics {
         ALARMS,
-        CLUSTERS
+        CLUSTERS,
+        POOLS
     }
 
     /** Every one is a field of the log line. CloudWatch bills 0.30 USD a month for one that is published, by the hour. */
@@ -56,6 +59,7 @@ public final class Telemetry {
             if (failed || report.outcome() == PassReport.Outcome.DONE)
                 embed(line, report.cluster(), metrics(report, failed));
         });
+        if (wanted == Metrics.POOLS) report.pools().forEach(pool -> publish(report.cluster(), pool));
         recorded(report.cluster(), report.records());
     }
 
@@ -103,19 +107,37 @@ public final class Telemetry {
         return metrics;
     }
 
+    /** A line of its own, since a line has one value for each dimension. */
+    private void publish(String cluster, PassStatus.PoolSummary pool) {
+        var metrics = new ArrayList<>(List.of(
+                new Metric("Nodes", "Count", (double) pool.used().get(Resources.NODES), true),
+                new Metric("HourlyCost", "None", pool.hourlyCost(), true)));
+        pool.limits().entrySet().stream()
+                .mapToDouble(limit ->
+                        limit.getValue() == 0 ? 100 : 100.0 * pool.used().get(limit.getKey()) / limit.getValue())
+                .max()
+                .ifPresent(percent -> metrics.add(new Metric("LimitUsed", "Percent", percent, true)));
+        log.write(
+                JsonLog.Level.INFO,
+                "pool",
+                line -> embed(line.put("NodePool", pool.name()), cluster, metrics, "NodePool"));
+    }
+
     private static Metric failure(boolean failed) {
         return new Metric("PassFailed", "Count", failed ? 1 : 0, true);
     }
 
     /** CloudWatch's embedded metric format. */
-    private void embed(ObjectNode line, String cluster, List<Metric> metrics) {
+    private void embed(ObjectNode line, String cluster, List<Metric> metrics, String... moreDimensions) {
         line.put("Stack", stack).put("Cluster", cluster);
         ObjectNode directive = line.putObject("_aws")
                 .put("Timestamp", log.clock().millis())
                 .putArray("CloudWatchMetrics")
                 .addObject()
                 .put("Namespace", NAMESPACE);
-        directive.putArray("Dimensions").addArray().add("Stack").add("Cluster");
+        ArrayNode dimensions =
+                directive.putArray("Dimensions").addArray().add("Stack").add("Cluster");
+        List.of(moreDimensions).forEach(dimensions::add);
         ArrayNode definitions = directive.putArray("Metrics");
         for (Metric metric : metrics) {
             if (metric.published())

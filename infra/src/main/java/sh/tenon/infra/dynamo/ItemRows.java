@@ -15,6 +15,7 @@ import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.DriftProgress;
 import sh.tenon.core.state.Launch;
 import sh.tenon.core.state.LoadHistory;
+import sh.tenon.core.state.MetricsState;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.ObservedCapacity;
@@ -61,6 +62,7 @@ final class ItemRows {
             Map.entry("PoolSeen", PoolSeen.class),
             Map.entry("Booking", Booking.class),
             Map.entry("LoadHistory", LoadHistory.class),
+            Map.entry("MetricsState", MetricsState.class),
             Map.entry("CostMeter", CostMeter.class),
             Map.entry("BilledNode", BilledNode.class),
             Map.entry("SavedLookups", SavedLookups.class));

@@ -16,8 +16,10 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.metrics.SampleStore;
 import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterRegistration;
@@ -71,6 +73,7 @@ public class Simulation {
 
     int clusterGeneration = 1;
     boolean clusterExists = true;
+    private @Nullable SampleStore samples;
 
     /** With no pool, class or workload. */
     public Simulation(long seed, Catalog catalog) {
@@ -170,6 +173,11 @@ public class Simulation {
     /** Decides the fate of each message: one extra delay for each of its deliveries, and none if it is lost. */
     public void deliverMessages(Supplier<List<Duration>> deliveries) {
         queues.deliveries = deliveries;
+    }
+
+    /** Has passes work as on a stack with the Prometheus endpoint. Call it before the first pass. */
+    public void sampleInto(SampleStore store) {
+        samples = store;
     }
 
     /** New instances take the addresses, and so the node names, of terminated ones. */
@@ -285,6 +293,7 @@ public class Simulation {
                 calls.wrap(Clusters.class, () -> clusters),
                 calls.wrap(Requeuer.class, () -> queues),
                 calls.clock(),
-                () -> hex.toHexDigits(random.nextLong()) + hex.toHexDigits(random.nextLong()));
+                () -> hex.toHexDigits(random.nextLong()) + hex.toHexDigits(random.nextLong()),
+                samples);
     }
 }

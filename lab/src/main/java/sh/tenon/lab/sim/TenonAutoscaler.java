@@ -3,7 +3,9 @@ package sh.tenon.lab.sim;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import sh.tenon.core.fleet.InterruptionNotice;
+import sh.tenon.core.metrics.SampleStore;
 import sh.tenon.core.port.Clusters;
 import sh.tenon.core.port.Requeuer;
 import sh.tenon.core.reconcile.InterruptionHandler;
@@ -15,8 +17,13 @@ final class TenonAutoscaler {
     private final Reconciler reconciler;
     private final InterruptionHandler router;
 
-    TenonAutoscaler(Clusters clusters, Requeuer requeuer, InstantSource clock, Supplier<String> randomIds) {
-        reconciler = new Reconciler(clusters, requeuer, clock, randomIds);
+    TenonAutoscaler(
+            Clusters clusters,
+            Requeuer requeuer,
+            InstantSource clock,
+            Supplier<String> randomIds,
+            @Nullable SampleStore samples) {
+        reconciler = new Reconciler(clusters, requeuer, clock, randomIds, samples);
         router = new InterruptionHandler(clusters, requeuer, clock, randomIds);
     }
 

@@ -107,6 +107,7 @@ final class ReconcilerProcess implements AutoCloseable {
                 clients,
                 new StackResources(NAME, NAME, "work.fifo", "events", Duration.ofDays(1)),
                 Telemetry.Metrics.ALARMS,
+                /* prometheus= */ false,
                 clock,
                 new JsonLog(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8), clock));
     }
