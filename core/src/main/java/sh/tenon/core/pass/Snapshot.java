@@ -18,6 +18,7 @@ import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.SleepState;
 
 /**
  * Everything that a decision may look at: the cluster's objects, the resolved node classes, the stored state and the
@@ -210,6 +211,16 @@ public final class Snapshot {
     /** Whether Tenon may start things by its own choice: neither paused nor being disconnected. */
     public boolean running() {
         return !state.settings().paused() && state.settings().drainBy() == null;
+    }
+
+    /** Whether the pool is asleep, or going to sleep. It launches nothing then, and nothing but sleep removes its nodes by choice. */
+    public boolean asleep(String pool) {
+        return state.sleep().asleep(pool);
+    }
+
+    /** The same moment with other pools asleep, to ask what would happen. */
+    public Snapshot with(SleepState sleep) {
+        return new Snapshot(now, registration, observed, state.with(sleep));
     }
 
     /** USD an hour for all claims, those in flight and those on their way out included. */

@@ -9,12 +9,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.LoadHistory;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.SavedLookups;
+import sh.tenon.core.state.SleepState;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
 
@@ -35,6 +37,12 @@ public final class StoredState {
         return byKind.getOrDefault(kind, List.of()).stream().map(kind::cast).toList();
     }
 
+    /** With this item in place of any that has its key. */
+    public StoredState with(StoredItem item) {
+        return new StoredState(
+                Stream.concat(items.values().stream(), Stream.of(item)).toList());
+    }
+
     public Optional<NodeClaim> claim(String name) {
         return find(NodeClaim.keyOf(name), NodeClaim.class);
     }
@@ -45,6 +53,11 @@ public final class StoredState {
 
     public PassStatus status() {
         return find(PassStatus.NEVER.key(), PassStatus.class).orElse(PassStatus.NEVER);
+    }
+
+    /** Which pools are asleep. */
+    public SleepState sleep() {
+        return find(SleepState.AWAKE.key(), SleepState.class).orElse(SleepState.AWAKE);
     }
 
     public SavedLookups lookups() {

@@ -17,6 +17,7 @@ public sealed interface StoredItem
                 Shortfall,
                 WorkloadHealth,
                 PoolSeen,
+                SleepState,
                 Booking,
                 LoadHistory,
                 MetricsState,

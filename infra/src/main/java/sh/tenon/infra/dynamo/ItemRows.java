@@ -25,6 +25,7 @@ import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.PoolSeen;
 import sh.tenon.core.state.SavedLookups;
 import sh.tenon.core.state.Shortfall;
+import sh.tenon.core.state.SleepState;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
 import sh.tenon.core.state.WorkloadHealth;
@@ -60,6 +61,7 @@ final class ItemRows {
             Map.entry("Shortfall", Shortfall.class),
             Map.entry("WorkloadHealth", WorkloadHealth.class),
             Map.entry("PoolSeen", PoolSeen.class),
+            Map.entry("Sleep", SleepState.class),
             Map.entry("Booking", Booking.class),
             Map.entry("LoadHistory", LoadHistory.class),
             Map.entry("MetricsState", MetricsState.class),
