@@ -41,6 +41,7 @@ public final class ClusterReader {
     /** Pods that were unschedulable may still be on their way to a node of this age. */
     private static final Duration NEW_NODE = Duration.ofMinutes(3);
 
+    private static final Duration DRIVERS_PUBLISH_WITHIN = Duration.ofMinutes(10);
     /** Each is a request of its own, and more would take longer than the list that they stand in for. */
     private static final int MAX_NODES = 200;
 
@@ -62,13 +63,16 @@ public final class ClusterReader {
     /** With every pod, however long that takes. */
     ClusterView whole() {
         begin(() -> Optional.of(cluster.pods()));
-        return finish(requireNonNull(everyPod));
+        return finish(requireNonNull(everyPod), /* newNodes= */ false);
     }
 
     /** With every pod if they can be had in this time, and otherwise a {@linkplain ClusterView#partial partial} view. */
     public ClusterView within(Duration timeout, Instant now) {
         begin(() -> cluster.podsWithin(timeout));
-        return finish(everyPod == null ? podsInFlux(now) : everyPod);
+        boolean newNodes = claims.stream()
+                .flatMap(claim -> Stream.ofNullable(claim.initializedAt()))
+                .anyMatch(at -> now.isBefore(at.plus(DRIVERS_PUBLISH_WITHIN)));
+        return finish(everyPod == null ? podsInFlux(now) : everyPod, newNodes);
     }
 
     private void begin(Supplier<Optional<List<Pod>>> pods) {
@@ -99,7 +103,8 @@ public final class ClusterReader {
         return all;
     }
 
-    private ClusterView finish(List<Pod> pods) {
+    /** @param newNodes whether to read the ResourceSlices, to learn from, although no pod needs them */
+    private ClusterView finish(List<Pod> pods, boolean newNodes) {
         Set<PodSchedulingSpec> specs = Collections.newSetFromMap(new IdentityHashMap<>());
         pods.forEach(pod -> specs.add(pod.spec()));
         view.definitions().requests().forEach(request -> request.podSets().forEach(set -> specs.add(set.pod())));
@@ -124,6 +129,18 @@ public final class ClusterReader {
             reads.add(() -> view.storage(cluster.storage()));
         if (specs.stream().anyMatch(ClusterReader::selectsNamespaces))
             reads.add(() -> view.namespaceLabels(cluster.namespaceLabels()));
+        boolean claimed = Stream.of(
+                        specs.stream(),
+                        view.daemonSets().stream().map(DaemonSet::spec),
+                        view.definitions().buffers().stream().flatMap(buffer -> Stream.ofNullable(buffer.pod())))
+                .flatMap(some -> some)
+                .anyMatch(spec -> !spec.resourceClaims().isEmpty());
+        if (claimed
+                || newNodes
+                || claims.stream()
+                        .anyMatch(claim -> claim.initializedAt() == null
+                                && !claim.awaitedDrivers().isEmpty()))
+            reads.add(() -> view.devices(new ClusterDevices(cluster.deviceObjects(claimed))));
         if (!reads.isEmpty()) cluster.together(reads);
         return ClusterView.indexing(view, nodes, pods).build();
     }

@@ -53,7 +53,7 @@ final class NodeClaimStatuses {
                         : awaited(
                                 "Initialized",
                                 "NodeNotReady",
-                                node.flatMap(found -> UncordonGate.lacks(found, claim))
+                                node.flatMap(found -> UncordonGate.lacks(found, claim, snapshot))
                                         .orElse("the node is starting")));
         var conditions = new ArrayList<>(started);
         conditions.add(

@@ -1,6 +1,7 @@
 package sh.tenon.infra.kubernetes;
 
 import java.util.List;
+import java.util.Map;
 import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.infra.manifest.objects.DeviceReader;
@@ -28,7 +29,8 @@ final class DeviceCollections {
             List<DeviceObjects.ResourceSlice> published = slices.read();
             return withClaims
                     ? DeviceReader.read(read(classes), read(templates), read(claims), published)
-                    : DeviceReader.read(List.of(), List.of(), List.of(), published);
+                    : new DeviceObjects(
+                            Map.of(), Map.of(), Map.of(), published, "no pod had one when the cluster was read");
         } catch (PortFailure e) {
             if (e.kind() == PortFailure.Kind.DENIED)
                 return DeviceObjects.unavailable("Tenon may not read them; run tenon connect again");

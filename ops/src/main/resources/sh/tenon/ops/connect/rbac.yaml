@@ -15,6 +15,7 @@ rules:
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodepools.karpenter.sh], verbs: [get]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [nodeclaims.karpenter.sh], verbs: [get]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses, volumeattachments], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, patch]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch, create, patch, delete]}

@@ -90,7 +90,7 @@ public final class Liveness {
                 && snapshot.podsOn(claim).stream().noneMatch(Pod::movable);
         if (claim.launchId().isEmpty() && !unused) return Optional.empty();
         if (now.isBefore(claim.openedAt().plus(StateNodes.INITIALIZES_WITHIN))) return Optional.empty();
-        return UncordonGate.lacks(node, claim)
+        return UncordonGate.lacks(node, claim, snapshot)
                 .map(lack -> failed(
                         claim,
                         Termination.Cause.NEVER_INITIALIZED,

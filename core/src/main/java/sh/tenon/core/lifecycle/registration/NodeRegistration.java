@@ -166,7 +166,7 @@ public final class NodeRegistration {
             return claim;
         }
         if (!steered.contains(claim.name())) steer(claim, node);
-        boolean initialized = UncordonGate.lacks(node, claim).isEmpty();
+        boolean initialized = UncordonGate.lacks(node, claim, snapshot).isEmpty();
         Node opened = UncordonGate.opened(node);
         if (pass.edit(
                         node,
@@ -184,7 +184,7 @@ public final class NodeRegistration {
                     .map(pod -> new PodRef(pod.key(), pod.workload(), opened.name()))
                     .toList();
             String summary = "Opened node %s for %s".formatted(node.name(), TextFormat.count(pods.size(), "pod"))
-                    + UncordonGate.lacks(node, claim)
+                    + UncordonGate.lacks(node, claim, snapshot)
                             .map(lack -> ", though " + lack)
                             .orElse("");
             change.audit(AuditRecord.about(
@@ -234,7 +234,7 @@ public final class NodeRegistration {
     private void steer(NodeClaim claim, Node node) {
         if (!snapshot.registration().steering()) return;
         steered.add(claim.name());
-        List<Pod> pods = UncordonGate.toNominate(node, room.reservedOn(claim)).stream()
+        List<Pod> pods = UncordonGate.toNominate(node, room.reservedOn(claim), snapshot.cluster()).stream()
                 .filter(pod -> !nominatedByOthers(pod))
                 .toList();
         try {

@@ -15,6 +15,7 @@ import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.NodeTypes;
+import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.BookedRoom;
 import sh.tenon.core.provisioning.reservation.FuturePods;
@@ -83,7 +84,7 @@ public final class UncordonGate {
     }
 
     /** What the node still lacks to count as initialized, if anything. */
-    public static Optional<String> lacks(Node node, NodeClaim claim) {
+    public static Optional<String> lacks(Node node, NodeClaim claim, Snapshot snapshot) {
         if (node.labels().containsKey(Keys.INITIALIZED)) return Optional.empty();
         if (!node.ready()) return Optional.of("it is not ready");
         return node.taints().stream()
@@ -93,7 +94,14 @@ public final class UncordonGate {
                 .or(() -> claim.awaitedResources().stream()
                         .filter(name -> node.allocatable().get(name) == 0)
                         .findFirst()
-                        .map(name -> "it reports no " + name));
+                        .map(name -> "it reports no " + name))
+                .or(() -> claim.awaitedDrivers().stream()
+                        .filter(driver -> !snapshot.cluster()
+                                .devices()
+                                .publishedBy(node.name())
+                                .containsKey(driver))
+                        .findFirst()
+                        .map(driver -> "the driver " + driver + " has published no ResourceSlice for it"));
     }
 
     static boolean due(Node node, NodeClaim claim, List<Pod> reserved, Snapshot snapshot) {
@@ -101,7 +109,7 @@ public final class UncordonGate {
         boolean daemonsBound = StateNodes.of(claim, snapshot)
                 .awaited(FuturePods.daemonSets(snapshot))
                 .isEmpty();
-        if (daemonsBound && lacks(node, claim).isEmpty()) {
+        if (daemonsBound && lacks(node, claim, snapshot).isEmpty()) {
             return reserved.stream().noneMatch(PodDemand::isPlaceholder) || waited.compareTo(MAX_WAIT_FOR_PODS) >= 0;
         }
         boolean mayNeedItsPod = claim.template().startupTaints().stream().anyMatch(node::hasTaint)
@@ -112,7 +120,7 @@ public final class UncordonGate {
 
     /** Whether the node lacks nothing but the label that says so, and a DaemonSet selects that label. */
     static boolean daemonAwaitsLabel(Node node, NodeClaim claim, Snapshot snapshot) {
-        return lacks(node, claim).isEmpty()
+        return lacks(node, claim, snapshot).isEmpty()
                 && StateNodes.of(claim, snapshot).awaited(FuturePods.daemonSets(snapshot)).stream()
                         .anyMatch(daemonSet -> !daemonSet.spec().selects(node.name(), node.labels()));
     }
@@ -229,7 +237,8 @@ public final class UncordonGate {
     }
 
     /** The reserved pods that the open node would take now. The scheduler clears a nomination that it cannot use. */
-    static List<Pod> toNominate(Node node, List<Pod> reserved) {
+    static List<Pod> toNominate(Node node, List<Pod> reserved, ClusterView cluster) {
+        Resources allocatable = cluster.allocatable(node);
         List<Taint> taints = opened(node).taints();
         return reserved.stream()
                 .filter(pod -> pod.nodeName() == null
@@ -239,7 +248,7 @@ public final class UncordonGate {
                 // them.
                 .filter(pod -> closed(node) || !needsOtherNodes(pod))
                 .filter(pod ->
-                        pod.spec().toleratesAll(taints) && pod.spec().requests().fitsIn(node.allocatable()))
+                        pod.spec().toleratesAll(taints) && pod.spec().requests().fitsIn(allocatable))
                 .toList();
     }
 

@@ -156,7 +156,7 @@ public final class NodePoolSupplies {
         ExtendedResources.unmet(snapshot, pool).forEach(unmet -> notes.add(unmet.message()));
         var types = new ArrayList<NodeType>(nodeClass.types().size());
         for (NodeType expected : CapacityDiscovery.typesOf(snapshot, pool, nodeClass)) {
-            NodeType type = available(expected);
+            NodeType type = available(snapshot.cluster().devices().addedTo(expected, pool.name()));
             if (!type.offerings().isEmpty()) types.add(type);
         }
         return types;
