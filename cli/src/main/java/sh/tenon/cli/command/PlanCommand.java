@@ -19,6 +19,7 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.SnapshotLoader;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.provisioning.ProvisioningPlanner;
+import sh.tenon.core.state.SleepState;
 import sh.tenon.infra.catalog.StoredCatalog;
 import sh.tenon.infra.dynamo.DynamoCatalogStorage;
 import sh.tenon.infra.manifest.files.Manifests;
@@ -68,7 +69,12 @@ public final class PlanCommand extends Subcommand {
         try (ClusterSession session = cluster.openNamedOrUsual()) {
             Connection connection = session.connection();
             Manifests manifests = files.given() ? files.read(terminal(), session.admission()) : null;
-            Snapshot now = SnapshotLoader.of(connection, session.clock().instant());
+            Snapshot read = SnapshotLoader.of(connection, session.clock().instant());
+            read.state()
+                    .sleep()
+                    .describe()
+                    .forEach(clause -> terminal().warn(clause + "; this is the plan for when it is awake"));
+            Snapshot now = read.with(SleepState.AWAKE);
             if (!now.running())
                 terminal().warn("Tenon is paused or being disconnected here, and will launch none of this");
             else if (now.observing())

@@ -50,6 +50,7 @@ public final class StatusCommand extends Subcommand {
                         + (overview.adoptedPools().isEmpty()
                                 ? ""
                                 : "; serving " + String.join(", ", overview.adoptedPools())));
+        overview.sleep().lines().stream().limit(MAX_CAUSES).forEach(text -> line("Sleep", text));
         line(
                 "Last pass",
                 pass == null

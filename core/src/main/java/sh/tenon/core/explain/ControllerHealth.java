@@ -61,6 +61,8 @@ public record ControllerHealth(ClusterRegistration registration, StoredState sta
                             .formatted(settings.drainBy().truncatedTo(ChronoUnit.SECONDS)),
                     "Finish with `tenon disconnect`, or launch nodes again with `tenon resume`."));
         }
+        if (state.sleep().whole())
+            causes.add(LaunchBlockers.asleep(String.join("; ", state.sleep().describe())));
         return causes;
     }
 

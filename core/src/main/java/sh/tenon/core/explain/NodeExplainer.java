@@ -13,6 +13,7 @@ import sh.tenon.core.TextFormat;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
+import sh.tenon.core.state.SleepState;
 import sh.tenon.core.state.Termination;
 
 /** Why a node exists and has not been consolidated, or why it went and where its pods landed. */
@@ -117,6 +118,18 @@ public final class NodeExplainer {
     }
 
     private static List<Cause> kept(NodeClaim claim, ControllerHealth controller) {
+        SleepState sleep = controller.state().sleep();
+        if (sleep.asleep(claim.pool())) {
+            String reason = sleep.kept().get(claim.name());
+            return List.of(
+                    LaunchBlockers.asleep(sleep.describe(claim.pool())),
+                    reason == null
+                            ? new Cause("going-to-sleep", "It goes when its pods have stopped, in their turn.", "")
+                            : new Cause(
+                                    "kept-awake",
+                                    "It stays, as " + reason + ".",
+                                    "`tenon sleep --force` stops protected pods too, but no webhook that is needed to wake."));
+        }
         if (!controller.suspensions().isEmpty()) return controller.suspensions();
         if (!controller.state().settings().serves(controller.registration().mode(), claim.pool())) {
             return List.of(new Cause(

@@ -29,6 +29,7 @@ public record Overview(
         String mode,
         boolean paused,
         List<String> adoptedPools,
+        SleepSummary sleep,
         @Nullable LastPass lastPass,
         int nodes,
         double hourlyCost,
@@ -63,6 +64,7 @@ public record Overview(
                 controller.observing() ? "observe" : "active",
                 settings.paused(),
                 controller.observing() ? settings.adoptedPools() : List.of(),
+                SleepSummary.of(controller),
                 status.passId().isEmpty()
                         ? null
                         : new LastPass(

@@ -82,6 +82,9 @@ public interface Cluster {
     /** How long the Services' load balancers may still send traffic through a node once it has been taken out of them. */
     Duration loadBalancerDrain();
 
+    /** The webhooks that fail closed and are served from inside the cluster. Empty if Tenon is not allowed to list them. */
+    Optional<List<AdmissionWebhook>> admissionWebhooks();
+
     /** The names of the PersistentVolumes that have a VolumeAttachment, by node name. */
     Map<String, Set<String>> attachedVolumes();
 

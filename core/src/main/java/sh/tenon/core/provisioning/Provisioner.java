@@ -1,12 +1,14 @@
 package sh.tenon.core.provisioning;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.pass.ReconcileContext;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.launch.Launcher;
 import sh.tenon.core.scheduling.model.Unschedulable;
+import sh.tenon.core.state.SleepState;
 
 /** The step of a pass that launches the nodes which {@link ProvisioningPlanner} wants for pods that have no room. */
 public final class Provisioner {
@@ -19,18 +21,27 @@ public final class Provisioner {
         var refused = new ArrayList<>(batches.heldBack());
         for (ProbeLaunches.Batch batch : ProbeLaunches.Batch.IN_ORDER) {
             List<Pod> pods = batches.pods().get(batch);
-            if (pods != null) refused.addAll(provision(pass, batch, pods));
+            if (pods != null) refused.addAll(provision(pass, pass.snapshot(), batch, pods));
+        }
+        List<Unschedulable> explained = SleepingPods.among(refused, pass.snapshot());
+        List<Pod> needed = SleepingPods.needed(explained, pass.snapshot());
+        if (!needed.isEmpty()) {
+            Snapshot awake = pass.snapshot().with(SleepState.AWAKE);
+            ProvisioningPlanner.inBatches(awake, needed).pods().entrySet().stream()
+                    .min(Comparator.comparing(batch -> ProbeLaunches.Batch.IN_ORDER.indexOf(batch.getKey())))
+                    .ifPresent(batch -> provision(pass, awake, batch.getKey(), batch.getValue()));
         }
         if (!refused.isEmpty() && snapshot.running())
             ProvisioningPlanner.nextRetry(snapshot).ifPresent(pass::wakeAt);
         // Headroom, and pods that do not exist yet, are nobody's to be told about.
-        return refused.stream()
+        return explained.stream()
                 .filter(entry -> entry.pod().unschedulable() || entry.pod().nodeName() != null)
                 .toList();
     }
 
-    private static List<Unschedulable> provision(ReconcileContext pass, ProbeLaunches.Batch batch, List<Pod> pods) {
-        ProvisioningPlanner.BatchPlan planned = ProvisioningPlanner.plan(pass.snapshot(), batch, pods, pass);
+    private static List<Unschedulable> provision(
+            ReconcileContext pass, Snapshot snapshot, ProbeLaunches.Batch batch, List<Pod> pods) {
+        ProvisioningPlanner.BatchPlan planned = ProvisioningPlanner.plan(snapshot, batch, pods, pass);
         var refused = new ArrayList<>(planned.refused());
         if (planned.holdUntil() != null) {
             pass.wakeAt(planned.holdUntil());

@@ -78,6 +78,13 @@ public final class ProvisioningPlanner {
                             .map(pod -> new Unschedulable(pod, Unschedulable.Kind.UNAVAILABLE, reason))
                             .toList());
         }
+        if (snapshot.state().sleep().whole())
+            return new Batches(
+                    Map.of(), SleepingPods.all(unreserved, snapshot.state().sleep()));
+        return inBatches(snapshot, unreserved);
+    }
+
+    static Batches inBatches(Snapshot snapshot, List<Pod> unreserved) {
         var probes = new ProbeLaunches(snapshot);
         List<Unschedulable> heldBack = probes.heldBack(unreserved);
         Set<String> held = heldBack.stream().map(entry -> entry.pod().key()).collect(Collectors.toSet());
@@ -167,6 +174,7 @@ public final class ProvisioningPlanner {
     static String triggerOf(SchedulingPlan plan, Snapshot snapshot) {
         List<Pod> pods =
                 plan.nodes().stream().flatMap(node -> node.pods().stream()).toList();
+        if (snapshot.state().sleep().waking()) return "waking";
         if (pods.stream().allMatch(PodDemand::isHeadroom))
             return plan.nodes().stream().anyMatch(node -> HeadroomPods.askedFor(node.pool(), snapshot))
                     ? "headroom"

@@ -24,9 +24,14 @@ public final class UnboundPodDiagnosis {
                         && snapshot.cluster().awaitedVolume(pod).isPresent())
                 .map(pod -> new Unschedulable(pod, Unschedulable.Kind.NOT_HANDLED, cause(pod, snapshot)))
                 .findFirst()
-                .or(() -> Scheduler.solve(ProvisioningPlanner.problem(snapshot)).unschedulable().stream()
-                        .filter(entry -> entry.pod().key().equals(key))
-                        .findFirst());
+                .or(() ->
+                        SleepingPods.among(
+                                        Scheduler.solve(ProvisioningPlanner.problem(snapshot))
+                                                .unschedulable(),
+                                        snapshot)
+                                .stream()
+                                .filter(entry -> entry.pod().key().equals(key))
+                                .findFirst());
     }
 
     /** The pods that have waited long for a volume to be made. */

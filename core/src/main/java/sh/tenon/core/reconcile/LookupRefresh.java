@@ -12,6 +12,7 @@ import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.port.CloudProvider;
 import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.LookupCache;
+import sh.tenon.core.scheduling.model.Unschedulable;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatusBuilder;
 import sh.tenon.core.state.SavedLookups;
@@ -68,7 +69,7 @@ final class LookupRefresh {
 
     private static boolean due(
             StoredState state, CloudProvider.ControlPlane controlPlane, PassStatusBuilder status, Instant now) {
-        boolean busy = status.waitingPods() > 0
+        boolean busy = status.waiting().stream().anyMatch(entry -> entry.kind() != Unschedulable.Kind.ASLEEP)
                 || controlPlane.zonalShifts() != null
                 || state.lookups().staleSince() != null
                 || state.all(NodeClaim.class).stream()

@@ -30,6 +30,10 @@ final class PodListTimeout {
                 List.of(overdue ? LONG : USUAL, Duration.between(now, deadline).dividedBy(2)));
     }
 
+    static Instant lastWholeRead(PassStatus last) {
+        return last.taskTimes().getOrDefault(READ_ALL, Instant.EPOCH);
+    }
+
     /** Notes how the read went among the tasks done, and has the next pass go on with one that is unfinished. */
     static void note(ReconcileContext pass, Map<String, Instant> done) {
         if (!pass.snapshot().cluster().partial()) {

@@ -121,6 +121,16 @@ public final class Reconciler {
             PassReportBuilder report) {
         PassStatus last = writer.state().status();
         PassStatusBuilder status = last.with().passId(passId).at(started);
+        if (connection.problems().isEmpty() && SleepingPass.suffices(writer.state(), hinted, started)) {
+            report.pendingPods(last.waitingPods());
+            writer.state()
+                    .sleep()
+                    .wakesAt()
+                    .ifPresent(wanted -> wake(connection.registration().cluster(), wanted, last.wakeAt(), status));
+            writer.commitAndRelease(
+                    new StateChange().put(status.succeededAt(started).build()));
+            return;
+        }
         var wakes = new ArrayList<Instant>();
         List<String> problems;
         CloudProvider.ControlPlane read = null;
@@ -182,7 +192,7 @@ public final class Reconciler {
         ClusterSettings stored = writer.state().settings();
         ClusterSettings own = stored.in(controlPlane.id());
         if (own.equals(stored)) return;
-        String summary = "Dropped the active mode or adopted pools of an earlier cluster of this name";
+        String summary = "Dropped the active mode, adopted pools or sleep of an earlier cluster of this name";
         writer.commit(new StateChange()
                 .put(own)
                 .audit(AuditRecord.about(List.of(), AuditRecord.Kind.WARNING, "new-cluster", summary)));

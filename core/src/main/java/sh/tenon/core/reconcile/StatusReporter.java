@@ -1,6 +1,9 @@
 package sh.tenon.core.reconcile;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,6 +27,7 @@ import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PassStatusBuilder;
 import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.SleepState;
 
 /** What a pass tells operators: the stored status, the report's figures, and events on pods that get no node. */
 final class StatusReporter {
@@ -80,16 +84,26 @@ final class StatusReporter {
                 .filter(pod -> pod.unschedulable() && pod.nodeName() == null && pod.movable())
                 .toList();
         report.nodes(snapshot.claims().size()).hourlyCost(snapshot.hourlyCost()).pendingPods(pending.size());
+        SleepState sleep = snapshot.state().sleep();
+        Instant wokeAt = requireNonNullElse(sleep.wokeAt(), Instant.MIN);
         pending.stream()
+                .filter(pod -> !sleep.whole())
                 .filter(pod -> !hopelessPods.contains(pod.key()) && !hopelessWorkloads.contains(pod.workload()))
                 .map(Pod::createdAt)
                 .min(Comparator.naturalOrder())
+                .map(since -> since.isAfter(wokeAt) ? since : wokeAt)
                 .filter(snapshot.now()::isAfter)
                 .ifPresent(since -> report.longestWait(Duration.between(since, snapshot.now())));
     }
 
     private static boolean hopeless(Unschedulable.Kind kind) {
-        return kind == Unschedulable.Kind.CONSTRAINT || kind == Unschedulable.Kind.NOT_HANDLED;
+        return kind == Unschedulable.Kind.CONSTRAINT
+                || kind == Unschedulable.Kind.NOT_HANDLED
+                || kind == Unschedulable.Kind.ASLEEP;
+    }
+
+    private static boolean asleep(Unschedulable entry) {
+        return entry.kind() == Unschedulable.Kind.ASLEEP;
     }
 
     private static void explain(
@@ -98,21 +112,23 @@ final class StatusReporter {
                 .filter(entry -> !meantForOthers(entry.pod(), snapshot))
                 .toList();
         if (!snapshot.observing())
-            ours.forEach(entry -> pass.event(ClusterEvent.on(entry.pod(), true, "FailedScheduling", entry.reason())));
+            ours.forEach(entry -> pass.event(ClusterEvent.on(
+                    entry.pod(), !asleep(entry), asleep(entry) ? "Asleep" : "FailedScheduling", entry.reason())));
         // A pod that still runs on a node that is going has not begun to wait.
         List<Unschedulable> pending =
                 refused.stream().filter(entry -> entry.pod().nodeName() == null).toList();
         status.waiting(waiting(pending)).waitingPods(pending.size());
         pending.stream()
+                .filter(entry -> !asleep(entry))
                 .map(Unschedulable::pod)
                 .filter(pod -> SchedulerRefusals.probing(pod, snapshot))
                 .forEach(pod -> pass.alarm("workload %s gets one probe node at a time, as new nodes do not help it"
                         .formatted(pod.workload())));
         for (NodePool pool : snapshot.pools()) {
             PoolHealth health = snapshot.state().health(pool.name());
-            boolean wanted = !refused.isEmpty()
+            boolean wanted = !refused.stream().allMatch(StatusReporter::asleep)
                     || snapshot.claimsOf(pool.name()).stream().anyMatch(claim -> !claim.served());
-            if (health.probing() && wanted)
+            if (health.probing() && wanted && !snapshot.asleep(pool.name()))
                 pass.alarm("pool %s launches one probe node at a time: %s".formatted(pool.name(), health.lastError()));
         }
     }

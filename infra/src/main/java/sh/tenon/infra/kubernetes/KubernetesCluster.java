@@ -18,6 +18,7 @@ import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
@@ -28,6 +29,7 @@ import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.pool.NodePool;
+import sh.tenon.core.port.AdmissionWebhook;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
@@ -43,6 +45,7 @@ import sh.tenon.infra.manifest.objects.Admission;
 import sh.tenon.infra.manifest.objects.ClusterObjects;
 import sh.tenon.infra.manifest.objects.PodReader;
 import sh.tenon.infra.manifest.objects.StorageReader;
+import sh.tenon.infra.manifest.objects.WebhookReader;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -248,6 +251,22 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     }
 
     @Override
+    public Optional<List<AdmissionWebhook>> admissionWebhooks() {
+        return KubeApi.ifAllowed(() -> WebhookReader.failingClosed(
+                Stream.of("validating", "mutating")
+                        .flatMap(kind ->
+                                list("/apis/admissionregistration.k8s.io/v1/" + kind + "webhookconfigurations")
+                                        .stream())
+                        .toList(),
+                (namespace, name) -> list(KubeApi.with(
+                                "/api/v1/namespaces/" + namespace + "/services",
+                                "fieldSelector",
+                                "metadata.name=" + name))
+                        .stream()
+                        .findFirst()));
+    }
+
+    @Override
     public Map<String, Set<String>> attachedVolumes() {
         var byNode = new TreeMap<String, Set<String>>();
         for (JsonNode spec : attachments.read()) {
@@ -346,6 +365,10 @@ public final class KubernetesCluster implements Cluster, AutoCloseable {
     @Override
     public void close() {
         api.close();
+    }
+
+    private List<JsonNode> list(String path) {
+        return new ListWatchCache<JsonNode>(api, path, json -> json).read();
     }
 
     private synchronized Pod pod(JsonNode json) {

@@ -2,8 +2,6 @@ package sh.tenon.ops.doctor;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.fabric8.kubernetes.api.model.admissionregistration.v1.ServiceReference;
-import io.fabric8.kubernetes.api.model.admissionregistration.v1.ValidatingWebhookConfiguration;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReviewBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -18,6 +16,7 @@ import java.util.stream.Stream;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.explain.ControllerHealth;
+import sh.tenon.core.port.AdmissionWebhook;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.ops.connect.ClusterSession;
@@ -116,45 +115,27 @@ record ClusterChecks(ClusterSession session) {
     }
 
     List<DoctorFinding> blockingWebhooks() {
-        // A mutating configuration has every field of a validating one, so it is read as one.
-        List<ValidatingWebhookConfiguration> configurations = session.kubernetes()
-                .call(client -> Stream.concat(
-                                client
-                                        .admissionRegistration()
-                                        .v1()
-                                        .validatingWebhookConfigurations()
-                                        .list()
-                                        .getItems()
-                                        .stream(),
-                                client
-                                        .admissionRegistration()
-                                        .v1()
-                                        .mutatingWebhookConfigurations()
-                                        .list()
-                                        .getItems()
-                                        .stream()
-                                        .map(mutating -> TypedClient.typed(
-                                                TypedClient.tree(mutating), ValidatingWebhookConfiguration.class)))
-                        .toList());
         Cluster cluster = session.cluster();
+        List<AdmissionWebhook> webhooks = cluster.admissionWebhooks()
+                .orElseThrow(() ->
+                        new PortFailure(PortFailure.Kind.DENIED, "you may not list the cluster's admission webhooks"));
         Set<String> tenons = cluster.nodes().stream()
                 .filter(node -> node.labels().containsKey(Keys.NODE_POOL))
                 .map(Node::name)
                 .collect(Collectors.toSet());
-        return new BlockingWebhooks(
-                        cluster.daemonSets(), cluster.namespaceLabels(), service -> outlives(service, tenons))
-                .among(configurations);
+        return new BlockingWebhooks(cluster.daemonSets(), cluster.namespaceLabels(), hook -> outlives(hook, tenons))
+                .among(webhooks);
     }
 
     /** Whether something serves it from outside the nodes that may all go. */
-    private boolean outlives(ServiceReference service, Set<String> poolNodes) {
+    private boolean outlives(AdmissionWebhook hook, Set<String> poolNodes) {
         return session
                 .kubernetes()
                 .call(client -> client.discovery()
                         .v1()
                         .endpointSlices()
-                        .inNamespace(service.getNamespace())
-                        .withLabel("kubernetes.io/service-name", service.getName())
+                        .inNamespace(hook.namespace())
+                        .withLabel("kubernetes.io/service-name", hook.service())
                         .list())
                 .getItems()
                 .stream()

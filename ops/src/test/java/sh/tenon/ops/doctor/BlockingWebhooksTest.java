@@ -2,9 +2,9 @@ package sh.tenon.ops.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.fabric8.kubernetes.api.model.admissionregistration.v1.ValidatingWebhookConfiguration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -12,8 +12,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.cluster.DaemonSet;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.infra.manifest.objects.WebhookReader;
 import sh.tenon.infra.manifest.yaml.Yaml;
-import sh.tenon.ops.connect.TypedClient;
 
 class BlockingWebhooksTest {
     private static final String SERVICE = "clientConfig: {service: {namespace: policy, name: gate}}";
@@ -67,7 +67,6 @@ class BlockingWebhooksTest {
         String yaml = "{metadata: {name: gate}, webhooks: [{name: gate.example.com, %s}]}"
                 .formatted(String.join(", ", fields));
         return new BlockingWebhooks(List.of(CNI), Map.of(), service -> outlives)
-                .among(List.of(
-                        TypedClient.typed(Yaml.parse("---\n" + yaml).get(0), ValidatingWebhookConfiguration.class)));
+                .among(WebhookReader.failingClosed(Yaml.parse("---\n" + yaml), (namespace, name) -> Optional.empty()));
     }
 }

@@ -23,7 +23,8 @@ public final class StaticPools {
         var commands = new ArrayList<Command>();
         for (NodePool pool : snapshot.pools()) {
             Integer replicas = pool.replicas();
-            if (replicas == null || pool.deleting() || !snapshot.serves(pool.name())) continue;
+            if (replicas == null || pool.deleting() || !snapshot.serves(pool.name()) || snapshot.asleep(pool.name()))
+                continue;
             List<NodeClaim> staying = snapshot.claimsOf(pool.name()).stream()
                     .filter(claim -> !claim.terminating())
                     .toList();

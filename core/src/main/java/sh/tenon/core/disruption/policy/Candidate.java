@@ -20,7 +20,7 @@ import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 
 /**
- * A node that a disruption method may consider: it is initialized, belongs to a pool that Tenon serves, and is not
+ * A node that a disruption method may consider: it is initialized, belongs to a pool that Tenon serves and that is awake, and is not
  * already going. None is chosen that is part of a move, or is booked for a ProvisioningRequest.
  */
 public record Candidate(NodeClaim claim, NodePool pool, Node node, List<Pod> pods) {
@@ -47,7 +47,10 @@ public record Candidate(NodeClaim claim, NodePool pool, Node node, List<Pod> pod
     }
 
     public static Optional<Candidate> of(NodeClaim claim, Snapshot snapshot) {
-        if (claim.terminating() || claim.phase() != NodeClaim.Phase.INITIALIZED || !snapshot.serves(claim.pool())) {
+        if (claim.terminating()
+                || claim.phase() != NodeClaim.Phase.INITIALIZED
+                || !snapshot.serves(claim.pool())
+                || snapshot.asleep(claim.pool())) {
             return Optional.empty();
         }
         return snapshot.pool(claim.pool())

@@ -63,6 +63,7 @@ public final class NewNodeHealth {
         List<Taint> added = host.taints().stream()
                 .filter(taint -> !taint.key().startsWith("node.kubernetes.io/")
                         && !taint.sameSlotAs(Taint.DISRUPTED)
+                        && !taint.sameSlotAs(Taint.ASLEEP)
                         && !taint.sameSlotAs(Taint.SCALE_IN))
                 .toList();
         // The pods that a move has bought it for are still running on the old nodes.

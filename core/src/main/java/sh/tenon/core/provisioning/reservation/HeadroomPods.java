@@ -26,12 +26,12 @@ public final class HeadroomPods {
 
     public static List<Pod> all(Snapshot snapshot) {
         Stream<List<Pod>> ofPools = snapshot.pools().stream()
-                .filter(pool -> !pool.deleting() && snapshot.serves(pool.name()))
+                .filter(pool -> !pool.deleting() && snapshot.serves(pool.name()) && !snapshot.asleep(pool.name()))
                 .map(pool -> inPool(
                         pool,
                         Stream.concat(declared(pool, snapshot.now()), LoadForecast.arriving(pool, snapshot).stream())));
         return Stream.concat(
-                        ofPools,
+                        Stream.concat(Stream.of(WakingPods.of(snapshot)), ofPools),
                         snapshot.cluster().definitions().buffers().stream().map(HeadroomPods::of))
                 .flatMap(List::stream)
                 .toList();

@@ -1,6 +1,7 @@
 package sh.tenon.lab.sim.kubernetes;
 
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,6 +11,7 @@ import java.util.function.UnaryOperator;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.ResourceQuota;
+import sh.tenon.core.port.AdmissionWebhook;
 import sh.tenon.core.resource.Resources;
 
 /** The API server's admission of new pods: webhooks that resize or refuse them, and then ResourceQuotas. */
@@ -28,6 +30,8 @@ final class SimAdmission {
     /** The hard amounts of each namespace's one quota. */
     final Map<String, Map<String, Long>> quotas = new TreeMap<>();
 
+    final List<AdmissionWebhook> webhooks = new ArrayList<>();
+
     private final InstantSource clock;
     private final ApiServer api;
 
@@ -45,7 +49,15 @@ final class SimAdmission {
     Optional<Refusal> refusal(String workload, PodSchedulingSpec spec) {
         Refusal refusal = refusals.getOrDefault(workload, refusals.get(SimKubernetes.ALL));
         if (refusal != null) return Optional.of(refusal);
+        if (webhookDown(spec)) return Optional.of(Refusal.REPORTED);
         return withinQuota(spec.namespace(), spec.requests()) ? Optional.empty() : Optional.of(Refusal.REPORTED);
+    }
+
+    private boolean webhookDown(PodSchedulingSpec spec) {
+        return webhooks.stream()
+                .filter(webhook -> webhook.coversPod(spec, "pods", "CREATE", Map.of()))
+                .anyMatch(webhook -> api.pods().stream()
+                        .noneMatch(pod -> webhook.servedBy(pod) && pod.ready() && pod.deletedAt() == null));
     }
 
     /** Whether a pod of this template would be admitted once another has gone. */

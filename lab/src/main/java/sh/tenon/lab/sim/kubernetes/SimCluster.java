@@ -26,6 +26,7 @@ import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.ProvisioningRequest;
+import sh.tenon.core.port.AdmissionWebhook;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
@@ -140,6 +141,11 @@ public final class SimCluster implements Cluster {
                                         + (set.workload.spec().volumeClaims().size() + index))
                                 .toList()))
                 .toList());
+    }
+
+    @Override
+    public Optional<List<AdmissionWebhook>> admissionWebhooks() {
+        return Optional.of(List.copyOf(reach().admission.webhooks));
     }
 
     @Override

@@ -17,6 +17,7 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.cluster.LabelSelector;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodDisruptionBudget;
@@ -27,6 +28,7 @@ import sh.tenon.core.pool.CapacityBuffer;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.ProvisioningRequest;
+import sh.tenon.core.port.AdmissionWebhook;
 import sh.tenon.core.port.ClassStatus;
 import sh.tenon.core.port.Cluster;
 import sh.tenon.core.port.ClusterEvent;
@@ -212,6 +214,20 @@ public final class SimKubernetes {
     public void refusePods(String workload, boolean replicaFailure) {
         admission.refusals.put(
                 Workload.keyOf(workload), replicaFailure ? SimAdmission.Refusal.REPORTED : SimAdmission.Refusal.SILENT);
+    }
+
+    /** Adds a webhook that fails closed: new pods in the namespaces that it selects are refused while this workload has no ready pod. */
+    public void failClosed(Workload backend, LabelSelector namespaces) {
+        admission.webhooks.add(new AdmissionWebhook(
+                backend.name() + ".example.com",
+                backend.name(),
+                backend.spec().namespace(),
+                backend.name(),
+                backend.selector(),
+                List.of(new AdmissionWebhook.Rule(List.of(""), List.of("CREATE"), List.of("pods"), "*")),
+                namespaces,
+                LabelSelector.EVERYTHING,
+                false));
     }
 
     /** Ends {@link #refusePods}. Controllers find out at their next try, about as long after as they have been refused. */
