@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -25,6 +26,7 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.ObservedDevices;
 
 /**
  * The devices that nodes have published in ResourceSlices, those that new nodes are expected to, and how much room both give
@@ -36,7 +38,7 @@ public final class ClusterDevices {
     private final DeviceObjects objects;
     /** By node, then by driver. */
     private final Map<String, Map<String, List<Device>>> published = new HashMap<>();
-    /** By {@code pool/type}. */
+    /** By {@link ObservedDevices#keyOf}. */
     private final Map<String, List<Device>> expected = new HashMap<>();
 
     private final Set<String> taken = new HashSet<>();
@@ -63,7 +65,7 @@ public final class ClusterDevices {
         var devices = new ClusterDevices(view.devices().objects);
         for (NodePool pool : view.definitions().pools()) {
             ResolvedClass nodeClass = classes.get(pool.template().nodeClass());
-            if (nodeClass != null) devices.expect(pool, nodeClass);
+            if (nodeClass != null) devices.expect(pool, nodeClass, state);
         }
         var known = new HashSet<Device>();
         devices.expected.values().forEach(known::addAll);
@@ -131,11 +133,24 @@ public final class ClusterDevices {
     }
 
     private List<Device> expected(String pool, String instanceType) {
-        return expected.getOrDefault(pool + "/" + instanceType, List.of());
+        return expected.getOrDefault(ObservedDevices.keyOf(pool, instanceType), List.of());
     }
 
-    private void expect(NodePool pool, ResolvedClass nodeClass) {
-        nodeClass.types().forEach(type -> expected.put(pool.name() + "/" + type.name(), NvidiaGpus.of(type.labels())));
+    /** Once a pool whose GPUs were split has changed, they may be whole or split until the next node shows which. */
+    private void expect(NodePool pool, ResolvedClass nodeClass, StoredState state) {
+        String setup = ObservedDevices.setupOf(pool.template(), nodeClass.fingerprint());
+        for (NodeType type : nodeClass.types()) {
+            String key = ObservedDevices.keyOf(pool.name(), type.name());
+            Optional<ObservedDevices> seen = state.find(key, ObservedDevices.class);
+            var devices = new ArrayList<>(seen.map(ObservedDevices::devices).orElse(List.of()));
+            boolean current =
+                    seen.filter(observed -> observed.setup().equals(setup)).isPresent();
+            if (devices.stream()
+                    .noneMatch(device ->
+                            current ? device.driver().equals(NvidiaGpus.DRIVER) : NvidiaGpus.isWholeGpu(device)))
+                devices.addAll(NvidiaGpus.of(type.labels()));
+            if (!devices.isEmpty()) expected.put(key, devices);
+        }
     }
 
     /**

@@ -21,6 +21,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.Crd;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.resource.Resources;
@@ -90,13 +91,16 @@ public record ClusterView(
         return view.nodes(byName).pods(pods).podsByNode(byNode).assumedByNode(assumed);
     }
 
-    /** The specs of the pods that controllers will make, and of those that buffers keep room for. */
+    /** The specs of the pods that controllers will make, and of those that buffers and provisioning requests ask room for. */
     List<PodSchedulingSpec> podTemplates() {
         return Stream.of(
                         daemonSets.stream().map(DaemonSet::spec),
                         replicaSets.stream().map(ReplicaSet::template),
                         statefulSets.stream().map(StatefulSet::template),
-                        definitions.buffers().stream().flatMap(buffer -> Stream.ofNullable(buffer.pod())))
+                        definitions.buffers().stream().flatMap(buffer -> Stream.ofNullable(buffer.pod())),
+                        definitions.requests().stream()
+                                .flatMap(request -> request.podSets().stream())
+                                .map(ProvisioningRequest.PodSet::pod))
                 .flatMap(specs -> specs)
                 .toList();
     }
@@ -119,9 +123,17 @@ public record ClusterView(
                                 set.firstOrdinal(),
                                 set.claimTemplates()))
                         .toList())
-                .definitions(definitions.withBuffers(definitions.buffers().stream()
-                        .map(buffer -> buffer.pod() == null ? buffer : buffer.withPod(ofTemplate.apply(buffer.pod())))
-                        .toList()));
+                .definitions(definitions
+                        .withBuffers(definitions.buffers().stream()
+                                .map(buffer ->
+                                        buffer.pod() == null ? buffer : buffer.withPod(ofTemplate.apply(buffer.pod())))
+                                .toList())
+                        .withRequests(definitions.requests().stream()
+                                .map(request -> request.withPodSets(request.podSets().stream()
+                                        .map(set -> new ProvisioningRequest.PodSet(
+                                                ofTemplate.apply(set.pod()), set.count()))
+                                        .toList()))
+                                .toList()));
         return indexing(
                         changed,
                         List.copyOf(nodes.values()),

@@ -7,6 +7,7 @@ public sealed interface StoredItem
                 UnavailableOfferings,
                 PoolHealth,
                 ObservedCapacity,
+                ObservedDevices,
                 ObservedResources,
                 PassStatus,
                 ClusterSettings,

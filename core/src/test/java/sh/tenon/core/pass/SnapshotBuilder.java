@@ -16,6 +16,7 @@ import sh.tenon.core.cluster.Condition;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodDisruptionBudget;
+import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.nodeclass.AmiFamily;
 import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.ResolvedClass;
@@ -47,6 +48,7 @@ public final class SnapshotBuilder {
     private final List<Pod> pods = new ArrayList<>();
     private final List<PodDisruptionBudget> podBudgets = new ArrayList<>();
     private final Map<String, StoredItem> items = new TreeMap<>();
+    private DeviceObjects devices = DeviceObjects.NONE;
     private NodePool pool = SchedulingFixtures.pool("default");
 
     public SnapshotBuilder pool(UnaryOperator<NodePool> edit) {
@@ -107,6 +109,11 @@ public final class SnapshotBuilder {
         return this;
     }
 
+    public SnapshotBuilder devices(DeviceObjects objects) {
+        devices = objects;
+        return this;
+    }
+
     public SnapshotBuilder stored(StoredItem item) {
         items.put(item.key(), item);
         return this;
@@ -122,13 +129,19 @@ public final class SnapshotBuilder {
                 .build();
         ClusterView cluster = ClusterView.of(
                         new KarpenterResources(List.of(pool), List.of(CLASS), List.of(), List.of()), nodes, pods)
-                .withPodBudgets(podBudgets);
+                .withPodBudgets(podBudgets)
+                .withDevices(new ClusterDevices(devices));
+        var state = new StoredState(List.copyOf(items.values()));
+        Map<String, ResolvedClass> classes = Map.of("default", resolved);
         return new Snapshot(
                 NOW,
                 ClusterRegistration.of("tenon", "test"),
                 new ObservedState(
-                        new CloudProvider.ControlPlane("id", "1.34"), cluster, Map.of("default", resolved), Map.of()),
-                new StoredState(List.copyOf(items.values())));
+                        new CloudProvider.ControlPlane("id", "1.34"),
+                        ClusterDevices.counted(cluster, classes, state),
+                        classes,
+                        Map.of()),
+                state);
     }
 
     public SnapshotBuilder going(String name, Termination.Cause cause) {
@@ -146,11 +159,17 @@ public final class SnapshotBuilder {
         return this;
     }
 
-    /** The claims that these changes start to terminate, each with its cause. */
-    public static Map<String, Termination.Cause> terminations(List<StateChange> changes) {
+    /** What these changes store. */
+    public static List<StoredItem> written(List<StateChange> changes) {
         return changes.stream()
                 .flatMap(change -> change.writes.values().stream())
                 .flatMap(Optional::stream)
+                .toList();
+    }
+
+    /** The claims that these changes start to terminate, each with its cause. */
+    public static Map<String, Termination.Cause> terminations(List<StateChange> changes) {
+        return written(changes).stream()
                 .filter(NodeClaim.class::isInstance)
                 .map(NodeClaim.class::cast)
                 .filter(NodeClaim::terminating)

@@ -19,6 +19,7 @@ import sh.tenon.core.state.MetricsState;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.ObservedCapacity;
+import sh.tenon.core.state.ObservedDevices;
 import sh.tenon.core.state.ObservedResources;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
@@ -51,6 +52,7 @@ final class ItemRows {
             Map.entry("Outage", UnavailableOfferings.class),
             Map.entry("PoolHealth", PoolHealth.class),
             Map.entry("ObservedCapacity", ObservedCapacity.class),
+            Map.entry("ObservedDevices", ObservedDevices.class),
             Map.entry("ObservedResources", ObservedResources.class),
             Map.entry("PassStatus", PassStatus.class),
             Map.entry("Controls", ClusterSettings.class),

@@ -63,9 +63,11 @@ public final class CapacityDiscovery {
                     seen.key(),
                     known != null && known.specDigest().equals(seen.specDigest()) ? min(known, seen) : seen);
         }
-        return Stream.concat(
+        return Stream.of(
                         learnt.values().stream().map(seen -> new StateChange().put(seen)),
-                        ResourceDiscovery.learn(snapshot).stream())
+                        ResourceDiscovery.learn(snapshot).stream(),
+                        DeviceDiscovery.learn(snapshot).stream())
+                .flatMap(changes -> changes)
                 .toList();
     }
 
