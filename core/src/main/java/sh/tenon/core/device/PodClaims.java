@@ -99,10 +99,20 @@ public final class PodClaims {
         var key = new Key(spec, new ArrayList<>(), new ArrayList<>(), new TreeMap<>());
         for (PodSchedulingSpec.ResourceClaim claim : spec.resourceClaims()) {
             Use use = use(claim, spec.namespace(), pod);
+            if (pod != null && use.spec() != null && lacksClaim(pod, claim))
+                key.problems().add("no claim has been made from " + use.title() + " yet, as when a quota refuses it");
             if (claim.fromTemplate() || takesDevices(spec.namespace() + "/" + claim.source(), use, pod, key))
                 key.uses().add(use);
         }
         return counted.computeIfAbsent(key, this::build);
+    }
+
+    /** kube-scheduler does not try a pod until its claims exist. */
+    private boolean lacksClaim(Pod pod, PodSchedulingSpec.ResourceClaim claim) {
+        return claim.fromTemplate()
+                && pod.nodeName() == null
+                && !pod.unschedulable()
+                && !madeFor.containsKey(pod.uid() + "/" + claim.name());
     }
 
     /** Whether the pod is to ask for the devices of a claim that it names. Notes in the key what sharing the claim means for it. */

@@ -120,8 +120,7 @@ public final class ClusterDevices {
      * @param starting its claim, while the drivers that have not published are still counted on
      */
     public Resources addedTo(Resources allocatable, String node, List<Pod> bound, @Nullable NodeClaim starting) {
-        Resources rest = DeviceCounts.withoutDevices(allocatable);
-        if (written.isEmpty()) return rest;
+        if (written.isEmpty()) return allocatable;
         var devices = new ArrayList<Device>();
         publishedBy(node).values().forEach(devices::addAll);
         if (starting != null)
@@ -129,7 +128,7 @@ public final class ClusterDevices {
                     .filter(device -> !publishedBy(node).containsKey(device.driver()))
                     .forEach(devices::add);
         Resources asked = Resources.sum(bound, pod -> pod.spec().requests());
-        return rest.plus(counts.room(devices, taken)).plus(asked.minus(DeviceCounts.withoutDevices(asked)));
+        return allocatable.plus(counts.room(devices, taken)).plus(asked.minus(DeviceCounts.withoutDevices(asked)));
     }
 
     private List<Device> expected(String pool, String instanceType) {

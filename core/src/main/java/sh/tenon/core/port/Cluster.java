@@ -70,9 +70,7 @@ public interface Cluster {
      *
      * @param withClaims false for the ResourceSlices alone
      */
-    default DeviceObjects deviceObjects(boolean withClaims) {
-        return DeviceObjects.unavailable("this cluster has no dynamic resource allocation");
-    }
+    DeviceObjects deviceObjects(boolean withClaims);
 
     Map<String, Map<String, String>> namespaceLabels();
 

@@ -154,6 +154,33 @@ class ResourceClaimsTest {
     }
 
     @Test
+    void buysNothingForAPodWhoseClaimAQuotaHasKeptFromBeingMade() {
+        List<Pod> pods = pods("train", 3);
+        claims.put(
+                "shop/made",
+                new DeviceObjects.ResourceClaim(ONE, pods.get(1).uid() + "/fpga", List.of(), "", List.of()));
+        Snapshot snapshot = cluster.stored(known("c.4", 1))
+                .pending(pods.subList(0, 1))
+                .untried(pods.subList(1, 3))
+                .devices(objects())
+                .build();
+        SchedulingPlan plan = Scheduler.solve(ProvisioningPlanner.problem(snapshot));
+        assertThat(plan.nodes()).hasSize(2);
+        assertThat(plan.unschedulable())
+                .singleElement()
+                .matches(entry -> entry.reason().contains("no claim has been made"));
+    }
+
+    @Test
+    void countsOnNoDeviceThatAnInitializedNodeHasNotPublished() {
+        cluster.node("a", "m.8", List.of())
+                .editNode("a", node -> node.withCreatedAt(NOW))
+                .pending(pods("train", 1))
+                .stored(known("m.8", 1));
+        assertThat(plan().placements()).isEmpty();
+    }
+
+    @Test
     void saysWhyClaimsCouldNotBeRead() {
         Snapshot snapshot = cluster.pending(pods("train", 1))
                 .devices(DeviceObjects.unavailable("the cluster is old"))

@@ -104,6 +104,12 @@ public final class SnapshotBuilder {
         return this;
     }
 
+    /** Pods that have just been created, and that the scheduler has not come to. */
+    public SnapshotBuilder untried(List<Pod> created) {
+        created.forEach(pod -> pods.add(pod.withCreatedAt(NOW)));
+        return this;
+    }
+
     public SnapshotBuilder podBudget(PodDisruptionBudget budget) {
         podBudgets.add(budget);
         return this;

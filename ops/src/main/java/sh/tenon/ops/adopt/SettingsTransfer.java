@@ -70,9 +70,7 @@ record SettingsTransfer(Map<String, String> annotations, List<String> changes) {
                 settings.get("MIN_VALUES_POLICY", "Strict").equals("BestEffort")
                         && pool.requirements().stream().anyMatch(requirement -> requirement.minValues() > 1),
                 "MIN_VALUES_POLICY is BestEffort, and Tenon launches no node that falls short of the pool's minValues");
-        when.accept(
-                settings.get("IGNORE_DRA_REQUESTS", "true").equals("false"),
-                "IGNORE_DRA_REQUESTS is off, and Tenon buys no node for pods with resource claims");
+
         when.accept(
                 !settings.get("SCHEDULER_CONFIG", "").isEmpty(),
                 "SCHEDULER_CONFIG is set, and Tenon plans for kube-scheduler's default profile");

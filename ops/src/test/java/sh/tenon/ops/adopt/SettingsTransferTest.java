@@ -60,7 +60,6 @@ class SettingsTransferTest {
     @ParameterizedTest
     @CsvSource({
         "RESERVED_ENIS, 1, (default_enis - 1)",
-        "IGNORE_DRA_REQUESTS, false, resource claims",
         "AWS_FEATURE_GATES, RebootForRepair=true, RebootForRepair",
         "CLUSTER_ENDPOINT, https://proxy.example.com, endpoint"
     })

@@ -90,7 +90,8 @@ public final class StateNodes {
         if (starting || snapshot.now().isBefore(node.createdAt().plus(DEVICES_DUE))) {
             var amounts = new HashMap<>(claim.allocatable().amounts());
             amounts.putAll(node.allocatable().amounts());
-            host.allocatable(devices.addedTo(new Resources(amounts), node.name(), snapshot.podsOn(claim), claim));
+            host.allocatable(devices.addedTo(
+                    new Resources(amounts), node.name(), snapshot.podsOn(claim), starting ? claim : null));
         }
         var limits = new HashMap<>(expectedLimits);
         limits.putAll(host.volumeLimits());

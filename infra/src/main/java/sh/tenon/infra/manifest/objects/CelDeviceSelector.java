@@ -23,6 +23,8 @@ record CelDeviceSelector(String expression) implements DeviceSelector {
     private static final LoadingCache<String, Compiled> COMPILED =
             Caffeine.newBuilder().maximumSize(1_000).executor(Runnable::run).build(CelDeviceSelector::compile);
 
+    private static final Pattern INDEXED = Pattern.compile("\\[\\s*[\"']([\\w.-]+)[\"']\\s*]");
+
     /** Why it does not compile, if it does not. */
     Optional<String> fault() {
         return Optional.ofNullable(COMPILED.get(expression).fault());
@@ -60,8 +62,6 @@ record CelDeviceSelector(String expression) implements DeviceSelector {
         domains.putIfAbsent(device.driver(), Map.of());
         return domains;
     }
-
-    private static final Pattern INDEXED = Pattern.compile("\\[\\s*[\"']([\\w.-]+)[\"']\\s*]");
 
     private static Object value(Device.Attribute attribute) {
         return switch (attribute.type()) {

@@ -24,6 +24,7 @@ import sh.tenon.core.cluster.ReplicaSet;
 import sh.tenon.core.cluster.ResourceQuota;
 import sh.tenon.core.cluster.StatefulSet;
 import sh.tenon.core.cluster.Storage;
+import sh.tenon.core.device.DeviceObjects;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.ProvisioningRequest;
 import sh.tenon.core.port.AdmissionWebhook;
@@ -166,6 +167,11 @@ public final class SimCluster implements Cluster {
     @Override
     public Storage storage() {
         return reach().volumes.storage();
+    }
+
+    @Override
+    public DeviceObjects deviceObjects(boolean withClaims) {
+        return DeviceObjects.unavailable("the simulator has no dynamic resource allocation");
     }
 
     @Override
