@@ -20,6 +20,7 @@ import sh.tenon.core.pool.NodePool;
  * A class, with what its selectors find in the account.
  *
  * @param partitions how many its placement group has; 0 if it is in no partition group
+ * @param clusterPlacement whether its placement group has the strategy {@code cluster}, and so is all in one zone
  * @param ownTemplate the version of the user's launch template that the class names, if it names one
  * @param conditions one for each of Karpenter's condition types but {@code Ready}, which is all of them
  * @param types empty unless ready
@@ -35,6 +36,7 @@ public record ResolvedClass(
         List<CapacityReservation> reservations,
         @Nullable String placementGroupId,
         int partitions,
+        boolean clusterPlacement,
         @Nullable String instanceProfile,
         @Nullable LaunchTemplate ownTemplate,
         List<Condition> conditions,

@@ -147,6 +147,7 @@ final class ClassResolver {
                 built.reservations(),
                 built.placementGroupId(),
                 built.partitions(),
+                built.clusterPlacement(),
                 built.instanceProfile(),
                 built.ownTemplate(),
                 built.conditions(),
@@ -203,6 +204,7 @@ final class ClassResolver {
                 .reservations(findings.takeUsable(ResolvedClass.RESERVATIONS_READY, foundReservations))
                 .placementGroupId(group == null ? null : group.id())
                 .partitions(group == null ? 0 : group.partitions())
+                .clusterPlacement(group != null && group.strategy().equals("cluster"))
                 .build();
         if (findings.anyFailed()) return List.of();
 

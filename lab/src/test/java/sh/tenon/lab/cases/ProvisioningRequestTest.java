@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Condition;
@@ -25,6 +26,7 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodAffinityTerm;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.fleet.Instance;
+import sh.tenon.core.nodeclass.SelectorTermBuilder;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.PriceRule;
 import sh.tenon.core.pool.ProvisioningRequest;
@@ -221,6 +223,32 @@ class ProvisioningRequestTest {
         assertThat(simulation.kube().statuses.get("train").fields())
                 .containsEntry("provisioningClassDetails", Map.of("zone", "us-east-1c"));
         theJobStartsAtOnce(IN_ONE_ZONE);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, 1", "false, 2"})
+    void onlyAClusterPlacementGroupKeepsItsNodesToOneZone(boolean cluster, int zones) {
+        simulation
+                .cluster()
+                .editClass(
+                        "default",
+                        spec -> spec.withPlacementGroup(
+                                SelectorTermBuilder.builder().id("pg-1").build()));
+        simulation.account().resolveWith(resolved -> resolved.withClusterPlacement(cluster));
+        simulation
+                .cluster()
+                .editPool(
+                        "default",
+                        pool -> pool.withRequirements(List.of(
+                                Requirement.in(Keys.CAPACITY_TYPE, "on-demand"),
+                                Requirement.in(Keys.INSTANCE_TYPE, "g5.xlarge"))));
+        stock("us-east-1a", 5);
+        ask(JOB);
+
+        await(PROVISIONED);
+
+        assertThat(running()).hasSize(8).allMatch(instance -> "pg-1".equals(instance.placementGroupId()));
+        assertThat(running().stream().map(Instance::zone).distinct()).hasSize(zones);
     }
 
     @Test

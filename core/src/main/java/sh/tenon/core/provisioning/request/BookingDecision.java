@@ -272,7 +272,7 @@ final class BookingDecision {
     private String shortfall(RequestPlanner.Plan plan) {
         return "there is room for only %d of its %s%s%s"
                 .formatted(
-                        request.pods() - plan.plan().unschedulable().size(),
+                        request.pods() - plan.lacking(),
                         TextFormat.count(request.pods(), "pod"),
                         plan.zone().equals(RequestPlanner.ANY_ZONE) ? "" : " in " + plan.zone(),
                         request.buys() ? ": " + plan.refusal() : ", and its class buys no nodes");

@@ -11,6 +11,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.disruption.policy.Candidate;
+import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.Timers;
 import sh.tenon.core.pool.ProvisioningRequest;
@@ -33,6 +34,10 @@ final class RequestPlanner {
     record Plan(String zone, SchedulingPlan plan) {
         boolean complete() {
             return plan.unschedulable().isEmpty();
+        }
+
+        int lacking() {
+            return plan.unschedulable().size();
         }
 
         /** Why the first pod that has no room has none. */
@@ -76,21 +81,17 @@ final class RequestPlanner {
     Optional<Plan> first(List<String> triedZones) {
         Plan anywhere = in(ANY_ZONE);
         if (!request.oneZone() && !sharesZone() && !inClusterPlacementGroup(anywhere)) return Optional.of(anywhere);
-        Stream<Plan> zonal = zones().filter(zone -> !triedZones.contains(zone)).map(this::in);
+        Optional<Plan> best = zones().filter(zone -> !triedZones.contains(zone))
+                .map(this::in)
+                .min(Comparator.comparingInt(Plan::lacking)
+                        .thenComparingDouble(plan -> plan.plan().hourlyCost()));
+        if (best.filter(Plan::complete).isPresent()) return best;
+        // Where no one zone is to blame, the reason names none.
+        if (!anywhere.complete()) return Optional.of(anywhere);
         // Each pod set may want a zone of its own.
-        boolean mayDiffer = !request.oneZone() && request.podSets().size() > 1 && triedZones.isEmpty();
-        return Stream.concat(zonal, mayDiffer ? Stream.of(anywhere) : Stream.empty())
-                .min(Comparator.comparingInt(
-                                (Plan plan) -> plan.plan().unschedulable().size())
-                        .thenComparing(plan -> plan.zone().equals(ANY_ZONE) == plan.complete())
-                        .thenComparingDouble(plan -> plan.plan().hourlyCost()))
-                .map(best -> best.complete()
-                                || anywhere.complete()
-                                || best.plan().unschedulable().size()
-                                        < anywhere.plan().unschedulable().size()
-                        ? best
-                        : anywhere)
-                .or(() -> anywhere.complete() ? Optional.empty() : Optional.of(anywhere));
+        return !request.oneZone() && request.podSets().size() > 1 && triedZones.isEmpty()
+                ? Optional.of(anywhere)
+                : best;
     }
 
     Plan in(String zone) {
@@ -127,7 +128,7 @@ final class RequestPlanner {
     private boolean inClusterPlacementGroup(Plan plan) {
         return plan.plan().nodes().stream()
                 .flatMap(node -> snapshot.nodeClass(node.pool().template().nodeClass()).stream())
-                .anyMatch(nodeClass -> nodeClass.placementGroupId() != null);
+                .anyMatch(ResolvedClass::clusterPlacement);
     }
 
     private static NodePoolSupply only(String zone, NodePoolSupply supply) {
