@@ -69,6 +69,11 @@ public final class DeviceCounts {
         return resource.startsWith(PREFIX);
     }
 
+    /** Whether the resource counts the devices that are asked for of this class, or of this class first. */
+    public static boolean countsClass(String resource, String deviceClass) {
+        return (resource + " ").startsWith(PREFIX + " of class " + deviceClass + " ");
+    }
+
     public static Resources withoutDevices(Resources resources) {
         if (resources.amounts().keySet().stream().noneMatch(DeviceCounts::isDevice)) return resources;
         var rest = new HashMap<>(resources.amounts());

@@ -88,6 +88,13 @@ class ExplainIT {
                         .out()
                         .lines())
                 .hasSize(3);
+        assertThat(texts(json("audit", "-n", "default", "--kind", "launch").path("records"), "kind"))
+                .isNotEmpty();
+        assertThat(json("audit", "-n", "shop").path("records")).isEmpty();
+        lab.tickUntil(
+                "cost to be counted",
+                () -> texts(json("cost").path("lines"), "name").contains("default"));
+        assertThat(tenon("cost", "--by", "pool").exits(0).out()).contains("default (idle)", "No data from");
         assertThat(tenon("audit", "-o", "html").exits(0).out()).contains("<html", interrupted);
         assertThat(tenon("audit", "--kind", "control").exits(0).out()).containsSubsequence("Paused", "Resumed");
         assertThat(tenon("status").exits(0).out()).containsPattern("default +yes");

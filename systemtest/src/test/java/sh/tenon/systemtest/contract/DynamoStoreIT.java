@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -11,12 +12,20 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import sh.tenon.core.Digest;
+import sh.tenon.core.cost.CostHour;
+import sh.tenon.core.cost.CostLine;
+import sh.tenon.core.cost.CostOwner;
+import sh.tenon.core.cost.CostReport;
+import sh.tenon.core.cost.Grouping;
+import sh.tenon.core.cost.Period;
+import sh.tenon.core.cost.Savings;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.PodRef;
 import sh.tenon.infra.dynamo.AuditQuery;
 import sh.tenon.infra.dynamo.AuditQueryBuilder;
 import sh.tenon.infra.dynamo.AuditTrail;
+import sh.tenon.infra.dynamo.CostHistory;
 import sh.tenon.infra.dynamo.DynamoStore;
 import sh.tenon.systemtest.lab.SharedLab;
 import sh.tenon.systemtest.lab.TestLab;
@@ -28,12 +37,14 @@ class DynamoStoreIT extends StoreContract {
 
     private Store store;
     private AuditTrail trail;
+    private CostHistory costs;
 
     @BeforeEach
     void open(TestLab lab) {
         String cluster = "contract-" + UUID.randomUUID();
         store = new DynamoStore(lab.aws().clients(), lab.outputs().get("TableName"), cluster, Duration.ofDays(36_500));
         trail = new AuditTrail(lab.aws().clients(), lab.outputs().get("TableName"), cluster);
+        costs = new CostHistory(lab.aws().clients(), lab.outputs().get("TableName"), cluster, InstantSource.system());
     }
 
     @Override
@@ -67,5 +78,24 @@ class DynamoStoreIT extends StoreContract {
         assertThat(trail.find(ALL.withUntil(start.plusSeconds(50)).withNewestFirst(true))
                         .limit(2))
                 .containsExactly(records.get(49), records.get(48));
+    }
+
+    @Test
+    void readsTheArchivedHoursOfAPeriodAndEachOnce() {
+        Instant start = Instant.parse("2025-03-01T00:00:00Z");
+        var idle = new CostLine(CostOwner.nobody(CostOwner.Kind.IDLE, "default", "spot"), 1, 0);
+        List<CostHour> hours = IntStream.range(0, 30)
+                .mapToObj(n -> new Period(start.plusSeconds(3600L * n), start.plusSeconds(3600L * (n + 1))))
+                .map(period -> new CostHour(period, List.of(idle), Savings.NONE, List.of()))
+                .toList();
+        store.archive(hours);
+        store.archive(hours.subList(0, 5));
+
+        CostReport report =
+                costs.report(start.plusSeconds(3600), start.plusSeconds(3600L * 28), Grouping.parse("pool"));
+
+        assertThat(report.total()).isEqualTo(27);
+        assertThat(report.noData()).isEmpty();
+        assertThat(store.items()).isEmpty();
     }
 }

@@ -5,12 +5,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
+import sh.tenon.core.catalog.TypeLabels;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cost.CostOwner;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.BilledNode;
+import sh.tenon.core.state.NodeClaim;
 
 /** The nodes that cost money, or did a moment ago, and who uses which share of each. */
 final class FleetSample {
@@ -47,9 +50,8 @@ final class FleetSample {
                 List<Pod> pods = snapshot.podsOn(claim).stream()
                         .filter(pod -> !pod.finished())
                         .toList();
-                Resources advertised =
-                        snapshot.nodeOf(claim).map(Node::capacity).orElse(Resources.NONE);
-                var split = new PriceSplit(claim.charge(), advertised, pods);
+                Resources capacity = snapshot.nodeOf(claim).map(Node::capacity).orElse(claim.charge());
+                var split = new PriceSplit(capacity, accelerators(claim), pods);
                 pods.stream()
                         .filter(charged)
                         .forEach(pod -> shares.merge(
@@ -60,5 +62,13 @@ final class FleetSample {
             all.put(node, shares);
         }
         return all;
+    }
+
+    private static long accelerators(NodeClaim claim) {
+        return Stream.of(TypeLabels.GPU_COUNT, TypeLabels.ACCELERATOR_COUNT)
+                .map(label -> claim.labels().getOrDefault(label, ""))
+                .filter(count -> count.matches("\\d{1,4}"))
+                .mapToLong(Long::parseLong)
+                .sum();
     }
 }

@@ -109,7 +109,7 @@ final class SavingsBaselines {
     }
 
     private static boolean slept(BilledNode node) {
-        return node.cause() != null && node.cause().name().equals("SLEEP");
+        return node.cause() == Termination.Cause.SLEEP;
     }
 
     private static boolean asleep(String pool, Snapshot snapshot) {

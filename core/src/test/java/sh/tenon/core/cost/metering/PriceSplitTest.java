@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import sh.tenon.core.cluster.Owner;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.PodSchedulingSpec;
@@ -20,26 +22,32 @@ class PriceSplitTest {
     void aPodPaysForItsShareOfEachResource() {
         Pod pod = pod(Resources.of(2000, 4 * Resources.GIB, 1));
 
-        assertThat(new PriceSplit(NODE, NODE, List.of(pod)).shareOf(pod)).isCloseTo(0.4127, within(1e-4));
+        assertThat(new PriceSplit(NODE, 0, List.of(pod)).shareOf(pod)).isCloseTo(0.4127, within(1e-4));
     }
 
     @Test
     void podsThatAskForMoreThanThereIsPayForTheNodeOnce() {
         Pod pod = pod(Resources.of(3000, Long.MAX_VALUE, 1));
 
-        assertThat(new PriceSplit(NODE, NODE, List.of(pod, pod)).shareOf(pod)).isCloseTo(0.5, within(1e-9));
+        assertThat(new PriceSplit(NODE, 0, List.of(pod, pod)).shareOf(pod)).isCloseTo(0.5, within(1e-9));
     }
 
-    @Test
-    void aSliceOfAGpuCostsItsPartOfOneGpu() {
-        Resources hardware = NODE.with(Resources.NVIDIA_GPU, 1);
-        Pod pod = pod(Resources.NONE.with(Resources.NVIDIA_GPU, 1));
+    /** Two accelerators are 90.7% of the price of such a node. */
+    @ParameterizedTest
+    @CsvSource({
+        "nvidia.com/gpu, 1, 2, 0.5",
+        "nvidia.com/gpu, 1, 8, 0.125",
+        "nvidia.com/mig-2g.10gb, 7, 7, 1",
+        "aws.amazon.com/neuroncore, 1, 4, 0.25",
+        "device(s) of class gpu.nvidia.com, 1, 0, 0.5",
+        "example.com/dongle, 1, 1, 0"
+    })
+    void aPodPaysForItsPartOfTheAcceleratorsHoweverTheyAreCounted(
+            String resource, long asked, long advertised, double part) {
+        Pod pod = pod(Resources.NONE.with(resource, asked));
 
-        double whole = new PriceSplit(hardware, hardware, List.of(pod)).shareOf(pod);
-        double slice = new PriceSplit(hardware, hardware.with(Resources.NVIDIA_GPU, 4), List.of(pod)).shareOf(pod);
-
-        assertThat(whole).isCloseTo(0.8302, within(1e-4));
-        assertThat(slice).isCloseTo(whole / 4, within(1e-9));
+        assertThat(new PriceSplit(NODE.with(resource, advertised), 2, List.of(pod)).shareOf(pod))
+                .isCloseTo(0.9073 * part, within(1e-4));
     }
 
     @Test
