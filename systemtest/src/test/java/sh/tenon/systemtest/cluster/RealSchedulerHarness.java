@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import sh.tenon.core.cluster.LabelSelector;
@@ -18,11 +20,13 @@ import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Requirement;
 import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.cluster.TopologySpreadConstraint;
+import sh.tenon.core.device.DeviceCounts;
 import sh.tenon.core.resource.Quantity;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.SchedulingProblem;
 import sh.tenon.core.scheduling.model.StateNode;
 import sh.tenon.infra.kubernetes.KubeApi;
+import sh.tenon.infra.manifest.objects.DeviceReader;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -35,19 +39,25 @@ import tools.jackson.databind.json.JsonMapper;
  */
 final class RealSchedulerHarness {
     private static final JsonMapper JSON = new JsonMapper();
+    static final String DEVICE_API = "/apis/" + DeviceReader.API;
     private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     private final KubeApi api;
     private final String mix;
+    private final RandomDevices devices;
+    private final Set<String> claims = new HashSet<>();
     private int serial;
 
-    RealSchedulerHarness(KubeApi api, long seed) {
+    /** @param devices null for a mix without any */
+    RealSchedulerHarness(KubeApi api, long seed, RandomDevices devices) {
+        this.devices = devices;
         this.api = api;
-        this.mix = "mix" + seed;
+        this.mix = (devices == null ? "mix" : "dra") + seed;
     }
 
-    /** The namespaces and volumes. */
+    /** The namespaces, volumes and device classes. */
     void prepare(SchedulingProblem problem) {
+        if (devices != null) devices.classes().forEach(each -> post(DEVICE_API + "/deviceclasses", each));
         problem.namespaceLabels()
                 .forEach((name, labels) -> post(
                         "/api/v1/namespaces",
@@ -84,8 +94,18 @@ final class RealSchedulerHarness {
         for (StateNode host : hosts) {
             if (withVolumeLimits) addVolumeLimits(host);
             addNode(host);
+            if (devices != null)
+                devices.slices(host, name(host.name())).forEach(slice -> post(DEVICE_API + "/resourceslices", slice));
             for (Pod pod : host.pods()) {
                 String path = create(pod.spec(), Map.of("nodeName", name(host.name())), null);
+                for (JsonNode claim : pod.spec().resourceClaims().isEmpty()
+                        ? List.<JsonNode>of()
+                        : api.get(path).json().at("/spec/resourceClaims"))
+                    api.merge(
+                                    claimsOf(pod.spec()) + "/"
+                                            + claim.path("resourceClaimName").asString() + "/status",
+                                    devices.allocation(host.name()))
+                            .orThrow();
                 if (pod.deletedAt() == null) continue;
                 // A finalizer keeps it as a pod that is stopping.
                 api.merge(path, JSON.valueToTree(Map.of("metadata", Map.of("finalizers", List.of("example.com/hold")))))
@@ -215,8 +235,24 @@ final class RealSchedulerHarness {
                         .toList());
         String pods = "/api/v1/namespaces/" + name(spec.namespace()) + "/pods";
         String name = "pod" + serial++;
+        json.put(
+                "resourceClaims",
+                spec.resourceClaims().stream()
+                        .map(entry -> claim(entry, spec, name))
+                        .toList());
         post(pods, Map.of("metadata", Map.of("name", name, "labels", labels(spec.labels())), "spec", json));
         return pods + "/" + name;
+    }
+
+    /** No controller runs, so this makes each pod's claim from its template. */
+    private Object claim(PodSchedulingSpec.ResourceClaim entry, PodSchedulingSpec spec, String pod) {
+        String claim = entry.fromTemplate() ? pod + "-" + entry.name() : entry.source();
+        if (claims.add(spec.namespace() + "/" + claim)) post(claimsOf(spec), devices.claim(claim, entry));
+        return Map.of("name", entry.name(), "resourceClaimName", claim);
+    }
+
+    private String claimsOf(PodSchedulingSpec spec) {
+        return DEVICE_API + "/namespaces/" + name(spec.namespace()) + "/resourceclaims";
     }
 
     /** Preferences are left out: they never make the scheduler refuse a node. */
@@ -320,7 +356,9 @@ final class RealSchedulerHarness {
 
     private static Map<String, String> quantities(Resources resources) {
         var quantities = new HashMap<String, String>();
-        resources.amounts().forEach((name, amount) -> quantities.put(name, Quantity.format(name, amount)));
+        DeviceCounts.withoutDevices(resources)
+                .amounts()
+                .forEach((name, amount) -> quantities.put(name, Quantity.format(name, amount)));
         return quantities;
     }
 
