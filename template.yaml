@@ -36,8 +36,16 @@ Parameters:
   Metrics:
     Type: String
     Default: alarms
-    AllowedValues: [alarms, clusters]
-    Description: The CloudWatch metrics to publish. With alarms, only what the alarms need. With clusters, five for each cluster, at 1.50 USD a month.
+    AllowedValues: [alarms, clusters, pools]
+    Description: >-
+      The CloudWatch metrics to publish. With alarms, only what the alarms need. With clusters, five for each cluster, at
+      1.50 USD a month. With pools, also up to three for each pool, at 0.90 USD a month.
+  PrometheusTokenSha256:
+    Type: String
+    Default: ""
+    AllowedPattern: "([0-9a-f]{64}(,[0-9a-f]{64})?)?"
+    ConstraintDescription: must be a SHA-256 in 64 lower-case hex digits, or two with a comma between them
+    Description: The SHA-256 of the bearer token for a Prometheus endpoint, or those of two tokens. Empty for no endpoint.
   Dashboard:
     Type: String
     Default: "false"
@@ -77,6 +85,7 @@ Conditions:
     - !And [!Equals [!Ref SnapStart, auto], !Condition RegionHasSnapStart]
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  HasPrometheus: !Not [!Equals [!Ref PrometheusTokenSha256, ""]]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
   DashboardLacksMetrics: !And [!Condition HasDashboard, !Equals [!Ref Metrics, alarms]]
 
@@ -311,16 +320,19 @@ Resources:
         Variables:
           TENON_AUDIT_RETENTION_DAYS: !Ref AuditRetentionDays
           TENON_METRICS: !If [DashboardLacksMetrics, clusters, !Ref Metrics]
+          TENON_PROMETHEUS: !If [HasPrometheus, "true", "false"]
       VpcConfig: !If [InVpc, {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}, !Ref AWS::NoValue]
       AutoPublishAliasAllProperties: true
+      # It holds 256 characters, so the subnets go without their prefix.
       VersionDescription: !Join
         - " "
         - - !Ref SnapStart
           - !Ref ReconcilerMemory
           - !Ref Metrics
           - !Ref Dashboard
+          - !If [HasPrometheus, prometheus, "-"]
           - !Ref AuditRetentionDays
-          - !Join [",", !Ref SubnetIds]
+          - !Join ["", !Split [subnet-, !Join [",", !Ref SubnetIds]]]
           - !Join [",", !Ref SecurityGroupIds]
       Events:
         Queue:
@@ -356,6 +368,55 @@ Resources:
           Type: Schedule
           Properties:
             Schedule: rate(1 hour)
+
+  # An API of its own, so that no caller of it can use up the webhook's throttle.
+  PrometheusApi:
+    Type: AWS::Serverless::HttpApi
+    Condition: HasPrometheus
+    # SAM tests the function's condition again inside the API's routes, and the linter finds one branch unreachable.
+    Metadata: {cfn-lint: {config: {ignore_checks: [W1028]}}}
+    Properties:
+      DefaultRouteSettings:
+        ThrottlingRateLimit: 2
+        ThrottlingBurstLimit: 5
+
+  PrometheusFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasPrometheus
+    Metadata:
+      BuildMethod: makefile
+      ContextPath: functions/sam
+      ProjectRootDirectory: functions/sam
+      WorkingDirectory: .
+    Properties:
+      Description: Answers Prometheus from what passes have stored
+      Handler: sh.tenon.functions.PrometheusHandler::handleRequest
+      Role: !GetAtt PrometheusRole.Arn
+      MemorySize: 1769
+      Timeout: 25
+      LoggingConfig: {LogFormat: JSON, LogGroup: !Ref PrometheusLogs}
+      Environment:
+        Variables:
+          TENON_TOKEN_SHA256: !Ref PrometheusTokenSha256
+      AutoPublishAliasAllProperties: true
+      VersionDescription: !Join [" ", [!Ref SnapStart, !Ref PrometheusTokenSha256]]
+      Events:
+        Scrape:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref PrometheusApi
+            Method: GET
+            Path: /metrics/{cluster}
+        KeepAlive:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 day)
+
+  PrometheusLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasPrometheus
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
 
   WebhookLogs:
     Type: AWS::Logs::LogGroup
@@ -402,6 +463,36 @@ Resources:
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt WorkQueue.Arn
+
+  PrometheusRole:
+    Type: AWS::IAM::Role
+    Condition: HasPrometheus
+    Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
+      Policies:
+        - PolicyName: prometheus
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt PrometheusLogs.Arn
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringEquals:
+                    dynamodb:LeadingKeys: [registration]
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["state#*", "metrics#*"]
 
   RouterRole:
     Type: AWS::IAM::Role
@@ -526,6 +617,12 @@ Resources:
             Condition:
               ForAllValues:StringLike:
                 dynamodb:LeadingKeys: ["audit#*"]
+          - Effect: Allow
+            Action: dynamodb:BatchWriteItem
+            Resource: !GetAtt Table.Arn
+            Condition:
+              ForAllValues:StringLike:
+                dynamodb:LeadingKeys: ["metrics#*"]
           # AWS does not say whether IAM sees a transaction's keys one by one or all together, as it does a batch's.
           - Effect: Allow
             Action: dynamodb:ConditionCheckItem
@@ -866,6 +963,10 @@ Outputs:
   WebhookUrl:
     Description: A cluster calls this followed by /CLUSTER/SECRET.
     Value: !Sub https://${WebhookApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/hint
+  PrometheusUrl:
+    Condition: HasPrometheus
+    Description: Prometheus scrapes this followed by /CLUSTER.
+    Value: !Sub https://${PrometheusApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/metrics
   AuditRetentionDays:
     Value: !Ref AuditRetentionDays
   AlarmTopicArn:

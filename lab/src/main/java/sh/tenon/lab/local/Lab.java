@@ -10,10 +10,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.Digest;
 import sh.tenon.infra.aws.AwsClients;
 import sh.tenon.infra.kubernetes.KubeApi;
 import sh.tenon.lab.local.aws.LabInstance;
@@ -35,6 +37,7 @@ import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.Connector;
 import sh.tenon.ops.connect.TenonStack;
 import software.amazon.awssdk.services.cloudformation.model.Capability;
+import software.amazon.awssdk.services.cloudformation.model.Parameter;
 import software.amazon.awssdk.services.cloudformation.model.Stack;
 import software.amazon.awssdk.services.cloudformation.model.StackStatus;
 
@@ -45,6 +48,9 @@ public final class Lab implements AutoCloseable {
 
     /** The file, in the lab's folder, with a line for each request to its AWS. */
     public static final String JOURNAL = "aws-requests.jsonl";
+
+    /** The file, in the lab's folder, with which Prometheus scrapes the lab's cluster. */
+    public static final String PROMETHEUS_CONFIG = "prometheus.yml";
 
     /**
      * How a lab differs from the usual one.
@@ -90,7 +96,19 @@ public final class Lab implements AutoCloseable {
             FunctionCode code = FunctionCode.unpack(home, folder.resolve("task"));
             stops.addLast(() -> Disk.remove(folder.resolve("task")));
             server.awaitReady(moto::answers);
-            deploy(Disk.read(home.resolve("template.yaml")));
+            String token = UUID.randomUUID().toString();
+            deploy(Disk.read(home.resolve("template.yaml")), token);
+            Disk.write(folder.resolve(PROMETHEUS_CONFIG), """
+        scrape_configs:
+          - job_name: karpenter
+            scheme: https
+            scrape_interval: 15s
+            metrics_path: /metrics/%s
+            authorization: {credentials: %s}
+            tls_config: {ca_file: %s}
+            static_configs: [{targets: ["%s"]}]
+        """.formatted(
+                            CLUSTER, token, identity.certificate().getFileName(), gateway.getAuthority()));
             functions = new LabFunctions(moto, moto.resources(STACK), code, gateway, identity.tls(), folder);
             stops.push(functions::close);
             warm = functions.warm();
@@ -202,10 +220,16 @@ public final class Lab implements AutoCloseable {
                 planeOptions.withAuthenticator(moto.endpoint().resolve("/authenticate/" + cluster)));
     }
 
-    private void deploy(String template) {
+    private void deploy(String template, String prometheusToken) {
+        var parameter = Parameter.builder()
+                .parameterKey("PrometheusTokenSha256")
+                .parameterValue(Digest.of(prometheusToken, 64))
+                .build();
         CloudFormationStacks.client(aws)
-                .createStack(request ->
-                        request.stackName(STACK).templateBody(template).capabilities(Capability.CAPABILITY_NAMED_IAM));
+                .createStack(request -> request.stackName(STACK)
+                        .templateBody(template)
+                        .parameters(parameter)
+                        .capabilities(Capability.CAPABILITY_NAMED_IAM));
         if (stack().stackStatus() != StackStatus.CREATE_COMPLETE) {
             throw new LabFailure("template.yaml does not deploy: " + stack().stackStatusReason());
         }

@@ -2,11 +2,13 @@ package sh.tenon.systemtest.command;
 
 import io.fabric8.kubernetes.client.Config;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.stream.Stream;
 import sh.tenon.cli.Run;
 import sh.tenon.core.port.Store;
+import sh.tenon.core.state.MetricsState;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.SavedLookups;
 import sh.tenon.infra.dynamo.DynamoStore;
@@ -58,6 +60,22 @@ public final class OperatorCommands {
     /** Makes the next pass see a change in EKS or EC2 at once. */
     public static void forgetLookups(TestLab lab) {
         forget(lab, SavedLookups.NONE.key());
+    }
+
+    /** The next pass samples the cluster for Prometheus, however lately one has. */
+    public static void bringSampleForward(TestLab lab) {
+        var store = new DynamoStore(
+                lab.aws().clients(),
+                lab.outputs().get("TableName"),
+                lab.cluster().name(),
+                Duration.ofDays(1));
+        Await.until("a moment between passes", () -> {
+            Store.Stored held = store.item(MetricsState.NONE.key()).orElseThrow();
+            var early =
+                    new MetricsState(((MetricsState) held.item()).counters(), List.of(), Instant.EPOCH, Instant.EPOCH);
+            return store.commit(List.of(new Store.Write(early.key(), early, held.version())), List.of(), null)
+                    == Store.Result.COMMITTED;
+        });
     }
 
     private static void forget(TestLab lab, String key) {

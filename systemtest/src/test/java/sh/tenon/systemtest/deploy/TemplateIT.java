@@ -29,7 +29,7 @@ import tools.jackson.databind.json.JsonMapper;
 class TemplateIT {
     private static final String CLUSTER_TEMPLATE = "infra/src/main/resources/sh/tenon/infra/stack/cluster.yaml";
     private static final List<String> FUNCTIONS =
-            List.of("WebhookFunction", "RouterFunction", "ReconcilerFunction", "CatalogFunction");
+            List.of("WebhookFunction", "RouterFunction", "ReconcilerFunction", "CatalogFunction", "PrometheusFunction");
     private static final Map<String, String> CONSUMERS =
             Map.of("RouterFunction", "EventQueue", "ReconcilerFunction", "WorkQueue");
 
@@ -104,10 +104,10 @@ class TemplateIT {
                         "AWS::ApiGatewayV2::Api",
                         "AWS::Lambda::Permission")
                 .flatMap(type -> all(type).stream());
-        assertThat(callers.flatMap(
-                        caller -> Pattern.compile("(?:Webhook|Router|Reconciler|Catalog)Function(?:Aliaslive)?\\b")
-                                .matcher(caller.toString())
-                                .results()))
+        assertThat(callers.flatMap(caller -> Pattern.compile(
+                                "(?:Webhook|Router|Reconciler|Catalog|Prometheus)Function(?:Aliaslive)?\\b")
+                        .matcher(caller.toString())
+                        .results()))
                 .map(match -> match.group())
                 .isNotEmpty()
                 .allMatch(name -> name.endsWith("Aliaslive"));
@@ -137,15 +137,31 @@ class TemplateIT {
     }
 
     @Test
+    void thereIsNoPrometheusEndpointUnlessATokenIsGiven() {
+        assertThat(template.at("/Parameters/PrometheusTokenSha256/Default").asString())
+                .isEmpty();
+        assertThat(template.path("Resources")
+                        .propertyStream()
+                        .filter(entry -> entry.getKey().startsWith("Prometheus")))
+                .hasSizeGreaterThan(5)
+                .allMatch(entry -> entry.getValue().path("Condition").asString().equals("HasPrometheus"));
+        assertThat(only("AWS::Lambda::Version", "ReconcilerFunction")
+                        .path("Description")
+                        .toString())
+                .contains("HasPrometheus");
+    }
+
+    @Test
     void everyRoleTakesThePermissionsBoundary() {
         assertThat(all("AWS::IAM::Role"))
-                .hasSize(4)
+                .hasSameSizeAs(FUNCTIONS)
                 .allMatch(role -> role.path("PermissionsBoundary").toString().contains("PermissionsBoundaryArn"));
     }
 
     @Test
     void noSnapshotGoesUncalledForFourteenDays() {
-        for (String target : List.of("WebhookFunction", "ReconcilerFunction", "CatalogFunction", "\"EventQueue\"")) {
+        for (String target : List.of(
+                "WebhookFunction", "ReconcilerFunction", "CatalogFunction", "PrometheusFunction", "\"EventQueue\"")) {
             assertThat(all("AWS::Events::Rule"))
                     .as(target)
                     .anyMatch(rule -> rule.path("Targets").toString().contains(target)

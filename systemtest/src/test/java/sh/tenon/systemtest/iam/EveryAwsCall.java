@@ -1,5 +1,7 @@
 package sh.tenon.systemtest.iam;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collection;
@@ -81,6 +83,8 @@ final class EveryAwsCall {
                                 Samples.nodeClass("encrypted").replace("lab-node", "own-node") + encrypted)
                         + node("placed", "reserved", Samples.nodeClass("placed") + placed));
         lab.cluster().awaitRunning("default", 3);
+        assertThat(lab.functions().scrape("lab", lab.prometheusToken()).statusCode())
+                .isEqualTo(200);
 
         LabInstance spot = lab.aws().instances().stream()
                 .filter(LabInstance::spot)

@@ -26,6 +26,7 @@ class IamProofIT {
     private static final String RECONCILER = LabFunction.RECONCILER.logicalId();
     private static final String ROUTER = LabFunction.ROUTER.logicalId();
     private static final String WEBHOOK = LabFunction.WEBHOOK.logicalId();
+    private static final String PROMETHEUS = LabFunction.PROMETHEUS.logicalId();
     private static final String CATALOG = LabFunction.CATALOG.logicalId();
 
     /** Grants that no request of a function's own can show in use, and why each is needed. */
@@ -91,7 +92,11 @@ class IamProofIT {
                 "{'Resources': ['i-1'], 'Tags': [{'Key': 'tenon.sh/stack', 'Value': '%s'}]}".formatted(lab.stackName());
         String name = "{'Resources': ['i-1'], 'Tags': [{'Key': 'Name', 'Value': 'a'}]}";
         UnaryOperator<String> row = key -> "{'TableName': '%s', 'Key': {'pk': {'S': '%s'}}}".formatted(table, key);
+        UnaryOperator<String> partition = key ->
+                "{'TableName': '%s', 'KeyConditionExpression': 'pk = :a', 'ExpressionAttributeValues': {':a': {'S': '%s'}}}"
+                        .formatted(table, key);
         List<IamRequest> allowed = List.of(
+                access(PROMETHEUS, "dynamodb:Query", partition.apply("metrics#lab"), "{}"),
                 access(RECONCILER, "ec2:TerminateInstances", terminate, ours),
                 access(RECONCILER, "ec2:CreateTags", name, ours),
                 access(Policies.READER, "dynamodb:GetItem", row.apply("audit#lab#0"), "{}"),
@@ -110,18 +115,16 @@ class IamProofIT {
                 access(RECONCILER, "dynamodb:DeleteItem", row.apply("audit#lab#0"), "{}"),
                 access(ROUTER, "ec2:TerminateInstances", terminate, ours),
                 access(ROUTER, "dynamodb:UpdateItem", row.apply("lease#lab"), "{}"),
-                access(
-                        WEBHOOK,
-                        "dynamodb:Query",
-                        "{'TableName': '%s', 'KeyConditionExpression': 'pk = :a', 'ExpressionAttributeValues': {':a': {'S': 'state#lab'}}}"
-                                .formatted(table),
-                        "{}"),
+                access(WEBHOOK, "dynamodb:Query", partition.apply("state#lab"), "{}"),
                 access(
                         WEBHOOK,
                         "sqs:SendMessage",
                         "{'QueueUrl': '%s'}".formatted(lab.outputs().get("EventQueueUrl")),
                         "{}"),
                 access(CATALOG, "dynamodb:PutItem", row.apply("state#lab"), "{}"),
+                access(PROMETHEUS, "dynamodb:PutItem", row.apply("metrics#lab"), "{}"),
+                access(PROMETHEUS, "dynamodb:Query", partition.apply("webhook"), "{}"),
+                access(PROMETHEUS, "dynamodb:Query", partition.apply("audit#lab#0"), "{}"),
                 access(Policies.READER, "dynamodb:PutItem", row.apply("state#lab"), "{}"),
                 access(Policies.READER, "dynamodb:GetItem", row.apply("webhook"), "{}"),
                 access(RECONCILER, "events:PutEvents", "{'Entries': [{'Source': 'aws.ec2'}]}", "{}"),

@@ -109,18 +109,27 @@ public final class TestFunctions {
 
     /** Posts JSON to a path such as {@code /hint/lab/SECRET}, and gives the status. */
     public int callWebhook(String path, byte[] body) {
-        var request = HttpRequest.newBuilder(functions.httpApi().url().resolve(path))
-                .header("Content-Type", "application/json")
-                .POST(HttpRequest.BodyPublishers.ofByteArray(body));
+        return send(HttpRequest.newBuilder(functions.httpApi().url().resolve(path))
+                        .header("Content-Type", "application/json")
+                        .POST(HttpRequest.BodyPublishers.ofByteArray(body)))
+                .statusCode();
+    }
+
+    /** Gets a cluster's metrics with this bearer token. */
+    public HttpResponse<String> scrape(String cluster, String token) {
+        return send(HttpRequest.newBuilder(functions.httpApi().url().resolve("/metrics/" + cluster))
+                .header("Authorization", "Bearer " + token));
+    }
+
+    private HttpResponse<String> send(HttpRequest.Builder request) {
         try {
             return HttpClient.newBuilder()
                     .sslContext(functions.httpApi().tls())
                     .proxy(HttpClient.Builder.NO_PROXY)
                     .build()
-                    .send(request.build(), HttpResponse.BodyHandlers.discarding())
-                    .statusCode();
+                    .send(request.build(), HttpResponse.BodyHandlers.ofString());
         } catch (IOException e) {
-            throw new LabFailure("cannot call the webhook", e);
+            throw new LabFailure("cannot call the HTTP API", e);
         } catch (InterruptedException e) {
             throw Await.interrupted(e);
         }

@@ -15,6 +15,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import sh.tenon.infra.dynamo.SavedRegistrations;
+import sh.tenon.infra.manifest.yaml.Yaml;
 import sh.tenon.infra.stack.Registrations;
 import sh.tenon.infra.stack.StackResources;
 import sh.tenon.lab.local.Lab;
@@ -24,6 +25,7 @@ import sh.tenon.lab.local.lambda.FunctionCode;
 import sh.tenon.lab.local.lambda.LabFunction;
 import sh.tenon.lab.local.support.Await;
 import sh.tenon.lab.local.support.Background;
+import sh.tenon.lab.local.support.Disk;
 import sh.tenon.lab.local.support.Loopback;
 import software.amazon.awssdk.services.cloudformation.model.Capability;
 import software.amazon.awssdk.services.cloudformation.model.Parameter;
@@ -99,6 +101,17 @@ public final class TestLab implements AutoCloseable {
                         .templateBody(StackResources.clusterTemplate())
                         .parameters(parameter)
                         .capabilities(Capability.CAPABILITY_NAMED_IAM));
+    }
+
+    public Path prometheusConfig() {
+        return folder.resolve(Lab.PROMETHEUS_CONFIG);
+    }
+
+    public String prometheusToken() {
+        return Yaml.parse(Disk.read(prometheusConfig()))
+                .get(0)
+                .at("/scrape_configs/0/authorization/credentials")
+                .asString();
     }
 
     public Map<String, String> outputs() {

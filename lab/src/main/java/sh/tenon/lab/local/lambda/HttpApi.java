@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.time.Instant;
 import java.util.Base64;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
@@ -20,38 +21,60 @@ import sh.tenon.lab.local.support.LabFailure;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Stands in for the HTTP API: TLS, one route, the template's throttle, and events in payload format 2.0. */
+/** Stands in for the HTTP APIs, at one address: TLS, their routes and throttles, and events in payload format 2.0. */
 public final class HttpApi implements AutoCloseable {
     private static final int LAMBDA_PAYLOAD_BYTES = 6 << 20;
     private static final Pattern VARIABLE = Pattern.compile("\\{(\\w+)}");
 
+    /** The one route of an API. */
+    static final class Route {
+        private final HostedFunction function;
+        private final String method;
+        private final String path;
+        private final Pattern pattern;
+        private final double burst;
+        private final double perSecond;
+        private double tokens;
+        private long countedAt = System.nanoTime();
+
+        Route(HostedFunction function, JsonNode api) {
+            this.function = function;
+            JsonNode event = function.events("HttpApi").get(0);
+            method = Json.text(event, "/Method");
+            path = Json.text(event, "/Path");
+            pattern = Pattern.compile(VARIABLE.matcher(path).replaceAll("(?<$1>[^/]+)"));
+            burst = api.at("/Properties/DefaultRouteSettings/ThrottlingBurstLimit")
+                    .asDouble();
+            perSecond = api.at("/Properties/DefaultRouteSettings/ThrottlingRateLimit")
+                    .asDouble();
+            tokens = burst;
+        }
+
+        private synchronized boolean admit() {
+            long now = System.nanoTime();
+            tokens = Math.min(burst, tokens + (now - countedAt) / 1e9 * perSecond);
+            countedAt = now;
+            if (tokens < 1) {
+                return false;
+            }
+            tokens--;
+            return true;
+        }
+    }
+
     private final URI url;
     private final SSLContext tls;
-    private final HostedFunction function;
+    private final List<Route> routes;
     private final BooleanSupplier duplicating;
-    private final String method;
-    private final String route;
-    private final Pattern pattern;
-    private final double burst;
-    private final double perSecond;
     private final HttpServer server;
     private volatile boolean reachable;
-    private double tokens;
-    private long countedAt = System.nanoTime();
 
     /** It starts unreachable. */
-    HttpApi(URI url, SSLContext tls, HostedFunction function, JsonNode routeSettings, BooleanSupplier duplicating) {
+    HttpApi(URI url, SSLContext tls, List<Route> routes, BooleanSupplier duplicating) {
         this.url = url;
         this.tls = tls;
-        this.function = function;
+        this.routes = routes;
         this.duplicating = duplicating;
-        JsonNode event = function.events("HttpApi").get(0);
-        method = Json.text(event, "/Method");
-        route = Json.text(event, "/Path");
-        pattern = Pattern.compile(VARIABLE.matcher(route).replaceAll("(?<$1>[^/]+)"));
-        burst = routeSettings.path("ThrottlingBurstLimit").asDouble();
-        perSecond = routeSettings.path("ThrottlingRateLimit").asDouble();
-        tokens = burst;
         server = Http.serve(url.getPort(), tls, this::handle);
     }
 
@@ -75,22 +98,35 @@ public final class HttpApi implements AutoCloseable {
 
     private void handle(HttpExchange exchange) throws IOException {
         byte[] body = exchange.getRequestBody().readAllBytes();
-        Matcher path = pattern.matcher(exchange.getRequestURI().getPath());
         if (!reachable) {
             exchange.close();
-        } else if (!path.matches() || !exchange.getRequestMethod().equals(method)) {
-            Http.reply(exchange, 404, "{\"message\":\"Not Found\"}");
-        } else if (!admit()) {
-            Http.reply(exchange, 429, "{\"message\":\"Too Many Requests\"}");
-        } else if (body.length > LAMBDA_PAYLOAD_BYTES) {
-            Http.reply(exchange, 413, "{\"message\":\"Request Entity Too Large\"}");
-        } else {
-            JsonNode reply = invoke(event(exchange, path, body).toString());
-            Http.reply(exchange, reply.path("statusCode").asInt(), Json.text(reply, "/body"));
+            return;
         }
+        for (Route route : routes) {
+            Matcher path = route.pattern.matcher(exchange.getRequestURI().getPath());
+            if (!path.matches() || !exchange.getRequestMethod().equals(route.method)) continue;
+            if (!route.admit()) {
+                Http.reply(exchange, 429, "{\"message\":\"Too Many Requests\"}");
+            } else if (body.length > LAMBDA_PAYLOAD_BYTES) {
+                Http.reply(exchange, 413, "{\"message\":\"Request Entity Too Large\"}");
+            } else {
+                JsonNode reply = invoke(
+                        route.function, event(exchange, route, path, body).toString());
+                String text = Json.text(reply, "/body");
+                Http.reply(
+                        exchange,
+                        reply.path("statusCode").asInt(),
+                        Json.strings(reply.path("headers")),
+                        reply.path("isBase64Encoded").asBoolean(false)
+                                ? Base64.getDecoder().decode(text)
+                                : text.getBytes(UTF_8));
+            }
+            return;
+        }
+        Http.reply(exchange, 404, "{\"message\":\"Not Found\"}");
     }
 
-    private JsonNode invoke(String event) {
+    private JsonNode invoke(HostedFunction function, String event) {
         try {
             if (duplicating.getAsBoolean()) {
                 function.invoke(event);
@@ -101,18 +137,18 @@ public final class HttpApi implements AutoCloseable {
         }
     }
 
-    private JsonNode event(HttpExchange exchange, Matcher path, byte[] body) {
+    private static JsonNode event(HttpExchange exchange, Route route, Matcher path, byte[] body) {
         ObjectNode headers = Json.of();
         exchange.getRequestHeaders()
                 .forEach((name, values) -> headers.put(name.toLowerCase(Locale.ROOT), String.join(",", values)));
         ObjectNode variables = Json.of();
-        VARIABLE.matcher(route).results().forEach(name -> variables.put(name.group(1), path.group(name.group(1))));
+        VARIABLE.matcher(route.path).results().forEach(name -> variables.put(name.group(1), path.group(name.group(1))));
         boolean text = Json.text(headers, "/content-type").matches("(application/json|text/).*");
         return Json.of(
                 "version",
                 "2.0",
                 "routeKey",
-                method + " " + route,
+                route.method + " " + route.path,
                 "rawPath",
                 path.group(),
                 "rawQueryString",
@@ -124,23 +160,12 @@ public final class HttpApi implements AutoCloseable {
                 "requestContext",
                 Json.of(
                         "http",
-                        Json.of("method", method, "path", path.group()),
+                        Json.of("method", route.method, "path", path.group()),
                         "timeEpoch",
                         Instant.now().toEpochMilli()),
                 "body",
                 text ? new String(body, UTF_8) : Base64.getEncoder().encodeToString(body),
                 "isBase64Encoded",
                 !text);
-    }
-
-    private synchronized boolean admit() {
-        long now = System.nanoTime();
-        tokens = Math.min(burst, tokens + (now - countedAt) / 1e9 * perSecond);
-        countedAt = now;
-        if (tokens < 1) {
-            return false;
-        }
-        tokens--;
-        return true;
     }
 }

@@ -5,7 +5,8 @@ public enum LabFunction {
     WEBHOOK("WebhookFunction"),
     ROUTER("RouterFunction"),
     RECONCILER("ReconcilerFunction"),
-    CATALOG("CatalogFunction");
+    CATALOG("CatalogFunction"),
+    PROMETHEUS("PrometheusFunction");
 
     private final String logicalId;
 

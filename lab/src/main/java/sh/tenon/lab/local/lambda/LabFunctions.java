@@ -51,8 +51,9 @@ public final class LabFunctions {
         gateway = new HttpApi(
                 gatewayUrl,
                 tls,
-                hosted(LabFunction.WEBHOOK),
-                resources.at("/WebhookApi/Properties/DefaultRouteSettings"),
+                List.of(
+                        new HttpApi.Route(hosted(LabFunction.WEBHOOK), resources.path("WebhookApi")),
+                        new HttpApi.Route(hosted(LabFunction.PROMETHEUS), resources.path("PrometheusApi"))),
                 duplicating::get);
     }
 
