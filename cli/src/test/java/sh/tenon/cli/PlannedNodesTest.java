@@ -142,4 +142,10 @@ class PlannedNodesTest {
         Run run = Run.withInput(manifests, "validate", "-f", "-");
         assertThat(run.out() + run.err()).contains("spec.capacity.memory", "cannot be declared");
     }
+
+    @Test
+    void podsOfAnotherSchedulerGetTheSameNodes() throws IOException {
+        String manifests = manifests("pods-of-another-scheduler");
+        assertThat(nodes(manifests)).isNotEmpty().isEqualTo(nodes(manifests.replace("yunikorn", "default-scheduler")));
+    }
 }

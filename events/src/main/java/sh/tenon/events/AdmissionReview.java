@@ -18,6 +18,9 @@ public record AdmissionReview(String uid, boolean hint) {
 
     private static final String API_VERSION = "admission.k8s.io/v1";
     private static final Pattern UID = Pattern.compile("\\p{Graph}{1,128}");
+    /** The reasons of the events about a pod that fits nowhere. The second is YuniKorn's. */
+    private static final List<String> NO_NODE = List.of("FailedScheduling", "PodUnschedulable");
+
     private static final List<String> NODE_FIELDS =
             List.of("/spec/taints", "/spec/unschedulable", "/status/allocatable", "/metadata/deletionTimestamp");
     private static final List<String> DEFINITION_FIELDS =
@@ -48,8 +51,7 @@ public record AdmissionReview(String uid, boolean hint) {
         JsonNode after = request.path("object");
         return switch (Json.optional(request, "/kind/kind")) {
             case "Event" ->
-                ((operation.equals("CREATE") && Json.optional(after, "/reason").equals("FailedScheduling"))
-                                || scaledIn(after))
+                ((operation.equals("CREATE") && NO_NODE.contains(Json.optional(after, "/reason"))) || scaledIn(after))
                         && !reportedByTenon(after);
             case "Node" ->
                 (isTenons(before) || isTenons(after))

@@ -33,6 +33,8 @@ class AdmissionReviewTest {
     @Test
     void ignoresDryRunsOtherReasonsAndTenonsOwnEvents() {
         assertThat(hint("Event", "CREATE", "null", FAILED, "")).isTrue();
+        assertThat(hint("Event", "CREATE", "null", FAILED.replace("FailedScheduling", "PodUnschedulable"), ""))
+                .isTrue();
         assertThat(hint("Event", "CREATE", "null", FAILED, ",'dryRun':true")).isFalse();
         assertThat(hint("Event", "CREATE", "null", FAILED, ",'userInfo':{'username':'tenon:reconciler'}"))
                 .isFalse();

@@ -151,8 +151,7 @@ class UnschedulableDiagnosisTest {
     void leavesAlonePodsThatNoNodeCouldHelp() {
         assertThat(reason(WEB.withSchedulingGates(List.of("quota"))))
                 .isEqualTo("NOT_HANDLED: waits for the scheduling gate quota");
-        assertThat(reason(WEB.withSchedulerName("volcano")))
-                .startsWith("NOT_HANDLED: belongs to the scheduler volcano");
+
         assertThat(reason(WEB.withUnsupported(List.of("resource claims"))))
                 .startsWith("NOT_HANDLED")
                 .endsWith("resource claims");

@@ -10,7 +10,7 @@ webhooks:
       - {apiGroups: [events.k8s.io], apiVersions: [v1], resources: [events], operations: [CREATE]}
     matchConditions:
       - name: failed-scheduling
-        expression: has(object.reason) && object.reason == 'FailedScheduling'
+        expression: has(object.reason) && object.reason in ['FailedScheduling', 'PodUnschedulable']
   # Controllers write these after the fact. One that repeats an earlier event is an update.
   - name: scale-ins.tenon.sh
     rules:

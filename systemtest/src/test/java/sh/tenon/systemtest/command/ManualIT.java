@@ -33,6 +33,7 @@ class ManualIT {
     private static final String RUN_ELSEWHERE = "(sam|mvn|\\./verify|(\\./)?tenon smoke)\\b.*";
 
     private static final String MIGRATION = "docs/migration.md";
+    private static final String GPUS = "docs/gpu.md";
     private static final String FREEING_NODES = "docs/lifecycle.md";
     private static final String UNINSTALLING = "docs/deploy.md";
 
@@ -65,7 +66,7 @@ class ManualIT {
         try (ShellSession shell = session(lab)) {
             var printed = new LinkedHashMap<String, String>();
             for (String page : Manual.pages()) {
-                if (!List.of(MIGRATION, FREEING_NODES, UNINSTALLING).contains(page))
+                if (!List.of(GPUS, MIGRATION, FREEING_NODES, UNINSTALLING).contains(page))
                     printed.put(page, shell.run(script(page)));
             }
             assertThat(printed.get("docs/audit.md"))
@@ -108,6 +109,34 @@ class ManualIT {
         try (ShellSession shell = session(lab)) {
             assertThat(shell.run(script(MIGRATION))).containsSubsequence("is Tenon's", "is Karpenter's");
         }
+    }
+
+    @Test
+    void fromNoGpuToAGangJob(TestLab lab) throws IOException {
+        names.put("my-node-role", "lab-node");
+        names.put("--timeout=\\d+m", "--timeout=40s");
+        names.put(
+                "vol-0123456789abcdef0",
+                lab.aws()
+                        .ec2()
+                        .createVolume(request ->
+                                request.availabilityZone("us-east-1a").size(80))
+                        .volumeId());
+        try (ShellSession shell = session(lab)) {
+            shell.run(script(GPUS));
+        }
+
+        assertThat(lab.aws().allInstances())
+                .as("one node for four slices, and two for the job")
+                .hasSize(3);
+        assertThat(lab.aws().requests("CreateLaunchTemplate").toString())
+                .contains(lab.aws()
+                        .requests("DeleteSnapshot")
+                        .get(0)
+                        .parameters()
+                        .path("SnapshotId")
+                        .asString());
+        lab.tickUntil("the nodes have gone", () -> lab.aws().instances().isEmpty());
     }
 
     private ShellSession session(TestLab lab) throws IOException {

@@ -7,6 +7,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.BookedRoom;
@@ -72,6 +73,11 @@ public final class DisruptionEligibility {
             return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
                     "a pod of %s came with a ProvisioningRequest, so its job needs all of its pods at once"
                             .formatted(pod.workload())));
+        }
+        if (!pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)) {
+            return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
+                    "a pod of %s belongs to the scheduler %s, and Tenon cannot tell where that would put it"
+                            .formatted(pod.workload(), pod.spec().schedulerName())));
         }
         if (pod.owner() == null && !expendable) {
             return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(

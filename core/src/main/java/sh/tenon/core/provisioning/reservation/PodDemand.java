@@ -66,13 +66,25 @@ public record PodDemand(
                     pending, List.of(), displaced(snapshot, pending), List.of(), HeadroomPods.all(snapshot));
 
         List<Pod> untried = unbound.stream()
+                .filter(PodDemand::predictable)
                 .filter(pod -> !pod.unschedulable()
                         && pod.spec().schedulingGates().isEmpty()
                         && now.isBefore(pod.createdAt().plus(REPLACING)))
                 .toList();
 
         return new PodDemand(
-                pending, untried, displaced(snapshot, pending), ExpectedPods.of(snapshot), HeadroomPods.all(snapshot));
+                pending,
+                untried,
+                displaced(snapshot, pending),
+                ExpectedPods.of(snapshot).stream()
+                        .filter(PodDemand::predictable)
+                        .toList(),
+                HeadroomPods.all(snapshot));
+    }
+
+    /** Another scheduler may hold a pod back for its queue's quota, so such a pod counts only once it is marked unschedulable. */
+    private static boolean predictable(Pod pod) {
+        return pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER);
     }
 
     /** Whether the pod is one of those that do not exist. */

@@ -133,9 +133,7 @@ public final class IndexedProblem {
         if (!spec.schedulingGates().isEmpty()) {
             return "waits for the scheduling gate " + TextFormat.some(spec.schedulingGates());
         }
-        if (!spec.schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)) {
-            return "belongs to the scheduler %s, whose rules Tenon does not know".formatted(spec.schedulerName());
-        }
+
         if (!spec.unsupported().isEmpty()) return "Tenon cannot plan for: " + String.join("; ", spec.unsupported());
         for (String name : spec.volumeClaims()) {
             Optional<Storage.VolumeClaim> claim = storage.claim(spec.namespace(), name);

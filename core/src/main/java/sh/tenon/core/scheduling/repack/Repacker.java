@@ -26,7 +26,7 @@ import sh.tenon.core.scheduling.index.ResourceVectors;
  * Finds cheaper nodes for the pods that first fit put on new ones. Here a new node is a {@link Bin}. It only ever swaps
  * some bins for cheaper bins with the same pods, so it always holds a valid plan and can stop at any time.
  *
- * <p>It first repacks everything, and then merges pairs of small bins. After that it repacks a few bins at a time, each
+ * <p>It first repacks everything, greedily and then {@linkplain PatternPacker by patterns}, and merges pairs of small bins. After that it repacks a few bins at a time, each
  * time with a little noise, until its work is spent or nothing has come of it for a while. For example, first fit may
  * put 18 pods of one CPU on a 32-CPU node, where a 16-CPU node and a 4-CPU node cost less.
  */
@@ -78,6 +78,7 @@ public final class Repacker {
         boolean exact = ExactPacker.canPack(ItemCount.in(bins));
         redo(IntStream.range(0, bins.size()).toArray(), GreedyPacker.Style.PLAIN);
         if (exact) return;
+        byPatterns();
         mergeSmallest();
         long until = searchBudget.spent() + Math.min(MAX_WORK, WORK_FOR_ANY_PROBLEM + WORK_FOR_EACH_UNIT * units);
         int unimproved = 0;
@@ -108,6 +109,21 @@ public final class Repacker {
         List<Bin> fresh = ExactPacker.canPack(itemCounts) ? ExactPacker.pack(itemCounts, limits, searchBudget) : null;
         if (fresh == null) fresh = TieredPacker.pack(itemCounts, limits, style, searchBudget);
         searchBudget.spend(100 + 10L * itemCounts.size());
+        return swap(indexes, old, fresh);
+    }
+
+    private void byPatterns() {
+        int[] indexes = IntStream.range(0, bins.size())
+                .filter(index -> PatternPacker.suits(bins.get(index)))
+                .toArray();
+        List<Bin> old = Arrays.stream(indexes).mapToObj(bins::get).toList();
+        if (!PatternPacker.canPack(old)) return;
+        old.forEach(bin -> limits.release(bin.quote()));
+        swap(indexes, old, PatternPacker.pack(old, limits, searchBudget));
+    }
+
+    /** Keeps the fresh bins, which the limits have been charged for, unless the old ones are better. Says whether that saved anything. */
+    private boolean swap(int[] indexes, List<Bin> old, @Nullable List<Bin> fresh) {
         double saving = fresh == null ? 0 : Bin.cost(old) - Bin.cost(fresh);
         boolean better = fresh != null
                 && (saving > RemainingLimits.ROUNDING

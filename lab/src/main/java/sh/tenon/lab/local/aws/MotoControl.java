@@ -51,6 +51,7 @@ public record MotoControl(URI endpoint) {
             "layer",
             "listing",
             "nodes",
+            "capacity",
             "queues",
             "resources",
             "server",

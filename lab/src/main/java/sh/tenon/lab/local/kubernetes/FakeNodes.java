@@ -202,8 +202,10 @@ final class FakeNodes {
         synchronized (this) {
             machine.name = node.getMetadata().getName();
             machine.podLimit = requireNonNull(node.getStatus().getAllocatable().get("pods"));
-            machine.devices = typed(Json.of("capacity", boot.path("devices")), NodeStatus.class)
-                    .getCapacity();
+            var devices = new HashMap<>(typed(Json.of("capacity", boot.path("devices")), NodeStatus.class)
+                    .getCapacity());
+            behaviour.devicePlugins.forEach((resource, amount) -> devices.put(resource, new Quantity(amount)));
+            machine.devices = devices;
             byNode.put(machine.name, machine);
         }
         try {

@@ -16,6 +16,9 @@ public final class KubeletBehaviour {
     /** From a node turning Ready until its GPUs and other devices show in its capacity. */
     public volatile Duration deviceDelay = Duration.ZERO;
 
+    /** The extended resources that device plugins add to every node, beside its GPUs. */
+    public final Map<String, String> devicePlugins = new ConcurrentHashMap<>();
+
     /** How long a pod takes to stop, within its grace period. */
     public volatile Duration stopTime = Duration.ZERO;
 

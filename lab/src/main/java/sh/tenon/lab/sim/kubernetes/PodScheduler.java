@@ -135,7 +135,6 @@ final class PodScheduler {
                 .filter(pod -> roomChanged || untried.contains(pod.uid()))
                 .filter(pod -> !assumed.containsKey(pod.uid()))
                 .filter(pod -> pod.spec().schedulingGates().isEmpty())
-                .filter(pod -> pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER))
                 .sorted(Comparator.comparingInt(pod -> -pod.spec().priority()))
                 .toList();
         roomChanged = false;

@@ -1,19 +1,18 @@
 """The resources of the emulated AWS account that a launch of an instance refers to.
 
 They are the VPC with its subnets and security groups, launch templates, instance profiles, the Spot service-linked role, EBS
-snapshots, capacity reservations and placement groups. Importing this module creates the VPC, the role and one snapshot.
+snapshots, capacity reservations and placement groups. Importing this module creates the VPC and the role.
 """
 
 import base64
-import time
 from datetime import datetime
 
 from moto.ec2.models.subnets import Subnet
 from moto.iam.models import InstanceProfile
 
 from backends import ec2, forward, iam
-from layer import ACCOUNT, OPERATOR, REGION, Fault, Json, Reply, action, arn, control, new_id, restored_on_reset
-from listing import by_ids, page, select, tag_list
+from layer import OPERATOR, REGION, Fault, Json, Reply, action, control, restored_on_reset
+from listing import page, select
 from wire import Request, iso_timestamp
 
 ZONES = [REGION + letter for letter in "abc"]
@@ -119,79 +118,7 @@ def has_spot_role() -> bool:
     return any(role.name == SPOT_ROLE for role in iam.roles.values())
 
 
-@control
-def snapshot(size: int, key: str | None, snapshot_id: str | None = None) -> str:
-    resource_id = snapshot_id or new_id("snap")
-    snapshots[resource_id] = {
-        "SnapshotId": resource_id,
-        "VolumeSize": size,
-        "Encrypted": bool(key),
-        "KmsKeyId": key,
-        "State": "completed",
-        "OwnerId": ACCOUNT,
-    }
-    return resource_id
-
-
-@control
-def reservation(instance_type: str, zone: str, count: int, tags: dict[str, str]) -> str:
-    resource_id = new_id("cr")
-    reservations[resource_id] = {
-        "CapacityReservationId": resource_id,
-        "CapacityReservationArn": arn("ec2", f"capacity-reservation/{resource_id}"),
-        "OwnerId": ACCOUNT,
-        "InstanceType": instance_type,
-        "InstancePlatform": "Linux/UNIX",
-        "AvailabilityZone": zone,
-        "Tenancy": "default",
-        "TotalInstanceCount": count,
-        "AvailableInstanceCount": count,
-        "State": "active",
-        "StartDate": time.time(),
-        "EndDateType": "unlimited",
-        "InstanceMatchCriteria": "targeted",
-        "ReservationType": "default",
-        "Tags": tag_list(tags),
-    }
-    return resource_id
-
-
-@control
-def placement_group(name: str, strategy: str) -> str:
-    resource_id = new_id("pg")
-    placement_groups[resource_id] = {
-        "GroupId": resource_id,
-        "GroupName": name,
-        "GroupArn": arn("ec2", f"placement-group/{name}"),
-        "Strategy": strategy,
-        "State": "available",
-        "PartitionCount": 2 if strategy == "partition" else None,
-    }
-    return resource_id
-
-
-@action("ec2", "DescribeSnapshots")
-def describe_snapshots(request: Request) -> Json:
-    found = by_ids(snapshots, request.params.get("SnapshotIds"), "InvalidSnapshot.NotFound")
-    return page("Snapshots", select(found, request.params), request.params)
-
-
-@action("ec2", "DescribeCapacityReservations")
-def describe_reservations(request: Request) -> Json:
-    found = by_ids(reservations, request.params.get("CapacityReservationIds"), "InvalidCapacityReservationId.NotFound")
-    return page("CapacityReservations", select(found, request.params), request.params)
-
-
-@action("ec2", "DescribePlacementGroups")
-def describe_placement_groups(request: Request) -> Json:
-    by_name = {each["GroupName"]: each for each in placement_groups.values()}
-    names, ids = request.params.get("GroupNames"), request.params.get("GroupIds")
-    found = by_ids(by_name if names else placement_groups, names or ids, "InvalidPlacementGroup.Unknown")
-    return {"PlacementGroups": select(found, request.params)}
-
-
 spot_role(True)
-snapshot(80, None, "snap-0123456789abcdef0")
 
 
 @action("lambda", "GetAccountSettings")

@@ -55,7 +55,7 @@ def launch(data: Json, subnet: Subnet, spot: bool, tags: dict[str, str]) -> Json
         "Architecture": catalog.instance_types()[data["InstanceType"]]["ProcessorInfo"]["SupportedArchitectures"][-1],
         "InstanceLifecycle": "spot" if spot else None,
         "LaunchTime": time.time(),
-        "Placement": {"Tenancy": "default", **data.get("Placement", {}), "AvailabilityZone": subnet.availability_zone},
+        "Placement": _placement(data, subnet.availability_zone),
         "SubnetId": subnet.id,
         "VpcId": subnet.vpc_id,
         "PrivateIpAddress": address,
@@ -72,6 +72,16 @@ def launch(data: Json, subnet: Subnet, spot: bool, tags: dict[str, str]) -> Json
     _use_capacity(instance, 1)
     _set_state(instance, "pending")
     return instance
+
+
+def _placement(data: Json, zone: str) -> Json:
+    """An instance that names no partition of its group goes into the one with the fewest."""
+    placement: Json = {"Tenancy": "default", **data.get("Placement", {}), "AvailabilityZone": zone}
+    if count := account.placement_groups.get(placement.get("GroupId", ""), {}).get("PartitionCount"):
+        members = [each["Placement"] for each in by_id.values() if _is_pending_or_running(each)]
+        used = [each["PartitionNumber"] for each in members if each.get("GroupId") == placement["GroupId"]]
+        placement.setdefault("PartitionNumber", min(range(1, count + 1), key=used.count))
+    return placement
 
 
 def security_groups_of(data: Json) -> list[str]:

@@ -40,6 +40,9 @@ def boot(instance_id: str, cluster: str) -> Json:
     type_info = catalog.instance_types()[instance["InstanceType"]]
     capacity = _capacity(instance, image, type_info, bootstrap)
     allocatable = {name: amount - _reserved(name, capacity, type_info, bootstrap) for name, amount in capacity.items()}
+    if huge_pages := int(bootstrap.sysctl.get("vm.nr_hugepages", 0)) * 2 * MIB:
+        capacity["hugepages-2Mi"] = huge_pages
+        allocatable.update({"hugepages-2Mi": huge_pages, "memory": allocatable["memory"] - huge_pages})
     name, zone = instance["PrivateDnsName"], instance["Placement"]["AvailabilityZone"]
     architecture = "arm64" if image["Architecture"] == "arm64" else "amd64"
     labels = {
@@ -75,7 +78,7 @@ def boot(instance_id: str, cluster: str) -> Json:
     }
     driver = {"name": "ebs.csi.aws.com", "nodeID": instance_id, "allocatable": {"count": _attachable_volumes(instance, image, type_info)}}
     csi_node = {"metadata": {"name": name}, "spec": {"drivers": [driver]}}
-    return {"node": node, "csiNode": csi_node, "devices": _devices(type_info, image)}
+    return {"node": node, "csiNode": csi_node, "devices": _devices(type_info, image, bootstrap)}
 
 
 def _attachable_volumes(instance: Json, image: Json, type_info: Json) -> int:
@@ -157,11 +160,14 @@ def _quantities(amounts: Mapping[str, float]) -> dict[str, str]:
     return {name: f"{max(0, round(each * 1000))}m" if name == "cpu" else str(max(0, int(each))) for name, each in amounts.items()}
 
 
-def _devices(type_info: Json, image: Json) -> dict[str, str]:
+def _devices(type_info: Json, image: Json, bootstrap: BootstrapConfig) -> dict[str, str]:
     devices = {}
     gpus = sum(each["Count"] for each in type_info.get("GpuInfo", {}).get("Gpus", []) if each["Manufacturer"] == "NVIDIA")
     if gpus and "nvidia" in image["drivers"]:
-        devices["nvidia.com/gpu"] = gpus
+        slicing = {"replicas": 1, "rename-by-default": False}
+        if bootstrap.nvidia.get("device-sharing-strategy") == "time-slicing":
+            slicing = {"replicas": 2, "rename-by-default": True, **bootstrap.nvidia.get("time-slicing", {})}
+        devices["nvidia.com/gpu.shared" if slicing["rename-by-default"] else "nvidia.com/gpu"] = gpus * slicing["replicas"]
     neuron_devices = type_info.get("NeuronInfo", {}).get("NeuronDevices", [])
     if neuron_devices and "neuron" in image["drivers"]:
         devices["aws.amazon.com/neuron"] = sum(each["Count"] for each in neuron_devices)

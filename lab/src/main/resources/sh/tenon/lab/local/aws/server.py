@@ -28,6 +28,7 @@ from moto.core.utils import get_service_model
 
 import account
 import backends
+import capacity  # noqa: F401 (registers its actions)
 import eks
 import faults
 import fleets

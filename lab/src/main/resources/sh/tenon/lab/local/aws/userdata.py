@@ -33,6 +33,9 @@ class BootstrapConfig:
     config: Json = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[dict[str, str]] = field(default_factory=list)
+    # Bottlerocket's settings.kernel.sysctl and settings.kubelet-device-plugins.nvidia.
+    sysctl: Json = field(default_factory=dict)
+    nvidia: Json = field(default_factory=dict)
 
 
 def read(family: str | None, text: str) -> BootstrapConfig:
@@ -145,6 +148,8 @@ def _bottlerocket(text: str) -> BootstrapConfig:
         config,
         labels,
         taints,
+        settings.get("kernel", {}).get("sysctl", {}),
+        settings.get("kubelet-device-plugins", {}).get("nvidia", {}),
     )
 
 
