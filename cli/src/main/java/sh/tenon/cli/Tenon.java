@@ -31,11 +31,13 @@ import sh.tenon.cli.command.PlanCommand;
 import sh.tenon.cli.command.RenderCommand;
 import sh.tenon.cli.command.ResumeCommand;
 import sh.tenon.cli.command.SimulateCommand;
+import sh.tenon.cli.command.SleepCommand;
 import sh.tenon.cli.command.SmokeCommand;
 import sh.tenon.cli.command.StatusCommand;
 import sh.tenon.cli.command.Subcommand;
 import sh.tenon.cli.command.TopCommand;
 import sh.tenon.cli.command.ValidateCommand;
+import sh.tenon.cli.command.WakeCommand;
 import sh.tenon.cli.option.OptionConverters;
 import sh.tenon.cli.output.CommandFailure;
 import sh.tenon.cli.output.Terminal;
@@ -69,6 +71,8 @@ import sh.tenon.core.state.ClusterSettings;
             AdoptCommand.class,
             PauseCommand.class,
             ResumeCommand.class,
+            SleepCommand.class,
+            WakeCommand.class,
             CompletionCommand.class
         },
         synopsisSubcommandLabel = "COMMAND",

@@ -113,8 +113,11 @@ public final class ClusterReader {
                 || claims.stream()
                         .anyMatch(claim ->
                                 claim.terminating() || !claim.podReservations().isEmpty());
-        boolean moving =
-                !state.all(Move.class).isEmpty() || !state.all(Shortfall.class).isEmpty();
+        // The pass that wakes a pool reads the cluster before it knows that it will.
+        boolean waking = state.sleep().waking() || !state.sleep().pools().isEmpty();
+        boolean moving = waking
+                || !state.all(Move.class).isEmpty()
+                || !state.all(Shortfall.class).isEmpty();
         if (!view.partial() && (podsToCome || moving || pods.stream().anyMatch(Pod::resized))) {
             reads.add(() -> view.replicaSets(cluster.replicaSets()));
             reads.add(() -> view.quotas(cluster.quotas().orElse(null)));
@@ -125,7 +128,7 @@ public final class ClusterReader {
         if (claims.stream().anyMatch(NodeClaim::terminating))
             reads.add(() -> view.loadBalancerDrain(cluster.loadBalancerDrain()));
         if (poolsChanged()) reads.add(() -> view.poolCrd(cluster.poolCrd().orElse(null)));
-        if (specs.stream().anyMatch(spec -> !spec.volumeClaims().isEmpty()))
+        if (waking || specs.stream().anyMatch(spec -> !spec.volumeClaims().isEmpty()))
             reads.add(() -> view.storage(cluster.storage()));
         if (specs.stream().anyMatch(ClusterReader::selectsNamespaces))
             reads.add(() -> view.namespaceLabels(cluster.namespaceLabels()));

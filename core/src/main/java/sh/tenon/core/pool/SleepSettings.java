@@ -34,6 +34,13 @@ public record SleepSettings(
         return new SleepSettings(schedule, null, now);
     }
 
+    /** Whether the schedule, the cluster's or a pool's, is in a sleep that no operator has ended. */
+    public boolean asleepBy(SleepSchedule any, Instant now) {
+        return any.asleepSince(now)
+                .filter(began -> wokenAt == null || began.isAfter(wokenAt))
+                .isPresent();
+    }
+
     /** Whether they can stop a pod, now or later. */
     public boolean any() {
         return schedule != null || request != null;

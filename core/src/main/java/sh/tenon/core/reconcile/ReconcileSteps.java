@@ -29,6 +29,7 @@ import sh.tenon.core.provisioning.request.RequestStatuses;
 import sh.tenon.core.provisioning.reservation.LoadForecast;
 import sh.tenon.core.provisioning.reservation.SchedulerRefusals;
 import sh.tenon.core.scheduling.model.Unschedulable;
+import sh.tenon.core.sleep.SleepController;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.PassStatusBuilder;
 
@@ -59,6 +60,8 @@ final class ReconcileSteps {
         boolean known = step("finding lost launches", () -> LaunchRecovery.run(pass))
                 // Records that may be stale are squared with EC2 first, or limits would be counted from too few claims.
                 && (!tasks.recordsUncertain() || step("sweeping", tasks::sweep));
+        // Nothing is bought while it is not known which pools are asleep.
+        known &= step("following the sleep schedule", () -> SleepController.update(pass));
         boolean judged = step("judging nodes", () -> {
             writer.commit(MissingPools.upkeep(pass.snapshot()));
             writer.commit(Liveness.of(pass.snapshot()));
@@ -75,6 +78,7 @@ final class ReconcileSteps {
         if (known && servesAny()) step("launching", () -> refused = Provisioner.run(pass));
         step("opening nodes", () -> NodeRegistration.run(pass));
         if (whole && known && servesAny()) step("serving ProvisioningRequests", () -> RequestController.run(pass));
+        if (whole && known && judged) step("going to sleep", () -> SleepController.run(pass, refused));
         step("draining", () -> DrainController.run(pass));
         step("terminating", () -> TerminationController.run(pass));
         step("sweeping", tasks::sweepIfDue);

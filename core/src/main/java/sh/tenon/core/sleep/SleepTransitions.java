@@ -167,10 +167,8 @@ public final class SleepTransitions {
 
     private static Optional<Asleep> scheduled(
             Trigger trigger, @Nullable SleepSchedule schedule, SleepSettings settings, Instant since, Instant now) {
-        if (schedule == null) return Optional.empty();
-        return schedule.asleepSince(now)
-                .filter(began -> settings.wokenAt() == null || began.isAfter(settings.wokenAt()))
-                .flatMap(began -> schedule.nextWake(now))
+        if (schedule == null || !settings.asleepBy(schedule, now)) return Optional.empty();
+        return schedule.nextWake(now)
                 .map(until -> new Asleep(
                         trigger,
                         since,

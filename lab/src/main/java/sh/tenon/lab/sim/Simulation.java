@@ -31,6 +31,7 @@ import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PassStatus;
+import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.Termination;
 import sh.tenon.lab.sim.aws.InMemoryStore;
 import sh.tenon.lab.sim.aws.SimCloudProvider;
@@ -159,6 +160,17 @@ public class Simulation {
     public void every(Duration interval, Runnable action) {
         action.run();
         after(interval, () -> every(interval, action));
+    }
+
+    /** Writes an item whatever is there, as an operator's command does. */
+    public void store(StoredItem item) {
+        long version = table().item(item.key()).map(Store.Stored::version).orElse(0L);
+        table().commit(List.of(new Store.Write(item.key(), item, version)), List.of(), null);
+    }
+
+    /** Asks for a pass, as an operator's command does. */
+    public void wake() {
+        queues.pass(Defaults.CLUSTER, Duration.ZERO);
     }
 
     public void editRegistration(UnaryOperator<ClusterRegistration> change) {

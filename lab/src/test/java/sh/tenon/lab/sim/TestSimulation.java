@@ -7,11 +7,9 @@ import java.util.function.Function;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.catalog.NodeType;
-import sh.tenon.core.port.Store;
 import sh.tenon.core.state.AuditRecord;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.SavedLookups;
-import sh.tenon.core.state.StoredItem;
 import sh.tenon.lab.sim.aws.AccountControls;
 import sh.tenon.lab.sim.engine.Defaults;
 import sh.tenon.lab.sim.kubernetes.ClusterControls;
@@ -49,12 +47,6 @@ public final class TestSimulation extends Simulation {
         return faults;
     }
 
-    /** Writes an item whatever is there, as an operator's command does. */
-    public void store(StoredItem item) {
-        long version = table().item(item.key()).map(Store.Stored::version).orElse(0L);
-        table().commit(List.of(new Store.Write(item.key(), item, version)), List.of(), null);
-    }
-
     /** Runs until every pod runs and every claim is an initialised node that is staying, for an hour at most. */
     public Duration settle() {
         return runUntil(
@@ -64,11 +56,6 @@ public final class TestSimulation extends Simulation {
                         && claims().stream()
                                 .allMatch(
                                         claim -> claim.phase() == NodeClaim.Phase.INITIALIZED && !claim.terminating()));
-    }
-
-    /** Asks for a pass, as an operator's command does. */
-    public void wake() {
-        queues.pass(Defaults.CLUSTER, Duration.ZERO);
     }
 
     /** Runs until an idle Tenon has refreshed its look-ups, and so knows of a change in the account. */

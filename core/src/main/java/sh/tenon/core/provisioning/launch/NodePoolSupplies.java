@@ -91,6 +91,7 @@ public final class NodePoolSupplies {
 
     private static NodePoolSupply of(Snapshot snapshot, NodePool pool, boolean restricted) {
         NodePoolSupply none = NodePoolSupply.of(pool, List.of()).withUsed(LimitUsage.ofPool(snapshot, pool.name()));
+        if (snapshot.asleep(pool.name())) return none.withNotes(List.of("it is asleep"));
         Optional<String> fault = snapshot.classFault(pool);
         if (fault.isPresent()) return none.withNotes(List.of(fault.get()));
 

@@ -7,6 +7,8 @@ import java.security.KeyStore;
 import java.util.Base64;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
@@ -16,7 +18,8 @@ public record TlsIdentity(Path certificate, Path privateKey, Path publicKey, SSL
     private static final String ALIAS = "lab";
     private static final String PASSWORD = "unguarded";
 
-    public static TlsIdentity create(Path folder) {
+    /** @param hostNames further names for which the certificate is good */
+    public static TlsIdentity create(Path folder, String... hostNames) {
         Path file = folder.resolve("identity.p12");
         ChildProcess.run(
                 List.of(
@@ -35,7 +38,10 @@ public record TlsIdentity(Path certificate, Path privateKey, Path publicKey, SSL
                         "-dname",
                         "CN=tenon-lab-" + UUID.randomUUID(),
                         "-ext",
-                        "san=ip:" + Loopback.HOST,
+                        "san=ip:" + Loopback.HOST
+                                + Stream.of(hostNames)
+                                        .map(name -> ",dns:" + name)
+                                        .collect(Collectors.joining()),
                         "-ext",
                         "bc:c",
                         "-startdate",

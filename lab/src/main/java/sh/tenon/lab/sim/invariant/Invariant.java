@@ -25,6 +25,10 @@ public enum Invariant {
     ONE_POD_AT_MOST,
     /** Nodes whose pools vanished with their CRD stay. */
     NODES_OUTLIVE_THE_CRD,
+    /** Sleep stops system pods last, and terminates an instance only when its pods have gone and its volumes are detached. */
+    SLEEPS_IN_ORDER,
+    /** A sleeping pool keeps only the nodes of protected pods and of what they need, launches no other, and raises no alarm. */
+    STAYS_ASLEEP,
     /** A pod that some pool could hold runs within a bounded time, whatever else is stuck. */
     PODS_RUN_IN_TIME,
     EMPTY_NODES_GO,

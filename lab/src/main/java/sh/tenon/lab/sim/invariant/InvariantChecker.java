@@ -50,6 +50,7 @@ public final class InvariantChecker {
     private final List<Violation> violations = new ArrayList<>();
     private final List<Instance> foreignInstances = new ArrayList<>();
     private final AvailabilityInvariants availability;
+    private final SleepInvariants sleep;
     /** As they last were, since they may vanish. */
     private final Map<String, NodePool> pools = new HashMap<>();
     /** The instances that moves were to remove when each launch was decided. */
@@ -69,6 +70,7 @@ public final class InvariantChecker {
         this.limits = new LimitInvariants(simulation);
         simulation.kube().pools().forEach(pool -> pools.put(pool.name(), pool));
         this.availability = new AvailabilityInvariants(simulation, this);
+        this.sleep = new SleepInvariants(simulation, this);
         simulation.calls().intercept(this::watch);
         simulation.onEviction(this::evicting);
         simulation.kube().onBinding(pod -> instanceUnder(pod).ifPresent(id -> instanceByPod.put(pod.uid(), id)));
@@ -86,6 +88,10 @@ public final class InvariantChecker {
 
     public List<Instance> foreignInstances() {
         return foreignInstances;
+    }
+
+    public SleepInvariants sleep() {
+        return sleep;
     }
 
     public AvailabilityInvariants availability() {
@@ -170,6 +176,7 @@ public final class InvariantChecker {
 
     private void recorded(AuditRecord entry) {
         trail.add(entry);
+        sleep.recorded(entry);
         if (entry.kind() == AuditRecord.Kind.LAUNCH)
             sourcesByLaunch.put(entry.details().get("launch"), sources());
         if (entry.kind() != AuditRecord.Kind.MOVE) return;
@@ -247,6 +254,7 @@ public final class InvariantChecker {
                         .isEmpty();
             case UNHEALTHY -> node.filter(Node::ready).isEmpty();
             case EMPTY -> podsSeenOn(id).findAny().isEmpty();
+            case SLEEP -> sleep.asleep(claim.pool());
             case POOL_DELETED -> simulation.kube().pools().isEmpty();
             case DISCONNECTED, IMPAIRED, MAINTENANCE, RESERVATION_ENDED -> false;
             default -> true;
@@ -347,7 +355,9 @@ public final class InvariantChecker {
                 termination != null && trail.hasTermination(id),
                 Invariant.AUDITED,
                 () -> id + " is terminated with no record");
-        nodeOf(id).ifPresent(availability::terminating);
+        if (termination != null && termination.cause() == Termination.Cause.SLEEP)
+            nodeOf(id).ifPresent(node -> sleep.terminating(node, termination));
+        else nodeOf(id).ifPresent(availability::terminating);
         if (termination == null || termination.deadline() != null || !running(id)) return;
         podsOf(id)
                 .filter(pod -> !pod.spec().tolerates(Taint.DISRUPTED))
@@ -362,6 +372,11 @@ public final class InvariantChecker {
         String named = instanceUnder(pod).orElse(null);
         if (named == null) return;
         ownInstance(named);
+        Termination going = terminationByInstance.get(named);
+        if (sleep.stops(pod) || (going != null && going.cause() == Termination.Cause.SLEEP)) {
+            sleep.evicting(eviction, nodeOf(named).orElseThrow().labels().getOrDefault(Keys.NODE_POOL, ""));
+            return;
+        }
         nodeOf(named).ifPresent(node -> availability.evicting(eviction, node));
         // A pod can outlive its node, whose name another may take. Its eviction is then part of the first one's drain.
         String id = terminationByInstance.containsKey(named) ? named : instanceByPod.getOrDefault(pod.uid(), named);

@@ -23,6 +23,7 @@ public record LimitInvariants(Simulation simulation) {
     static final Set<Termination.Cause> VOLUNTARY = EnumSet.complementOf(EnumSet.of(
             Termination.Cause.EXPIRED,
             Termination.Cause.SCALED_IN,
+            Termination.Cause.SLEEP,
             Termination.Cause.ROLLED_BACK,
             Termination.Cause.SPOT_INTERRUPTION,
             Termination.Cause.RESERVATION_ENDED,

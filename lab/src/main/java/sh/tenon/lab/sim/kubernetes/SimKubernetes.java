@@ -423,6 +423,11 @@ public final class SimKubernetes {
         return scheduler.holdsRoomOn(node);
     }
 
+    /** By node name. */
+    public Map<String, Set<String>> attachedVolumes() {
+        return volumes.attached();
+    }
+
     public List<PodDisruptionBudget> podBudgets() {
         return budgets.all();
     }

@@ -1,5 +1,7 @@
 package sh.tenon.lab.sim.scenario;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -42,7 +44,8 @@ import sh.tenon.lab.sim.kubernetes.Workload;
 /**
  * Ten minutes of scaling, rollouts and new AMIs under seeded faults, with the safety invariants checked at every call.
  * Then the faults stop, and ordinary changes go on while obstacles and limits stay, under the invariants of progress and
- * spending. Then those are lifted too and every pod must run; then the workloads go and nothing may be left.
+ * spending. Then those are lifted too and every pod must run. Some days then have a
+ * {@linkplain SleepScenario night}. Last, the workloads go and nothing may be left.
  */
 public final class ChaosScenario {
     private static final Duration FAULT_PERIOD = Duration.ofMinutes(10);
@@ -57,6 +60,9 @@ public final class ChaosScenario {
     private static final Duration SETTLED_LOOKUPS = Duration.ofMinutes(7);
 
     private static final Duration REST = Duration.ofMinutes(3);
+    /** Of the seeds. */
+    private static final int NIGHT_EVERY = 5;
+
     private static final String FOREIGN_NODE = "managed-1";
 
     private final InitialCluster setting;
@@ -70,6 +76,8 @@ public final class ChaosScenario {
     private final ProgressInvariants progress;
     private final Set<Trait> traitsUnseen = EnumSet.allOf(Trait.class);
     private boolean injecting = true;
+    /** Null on a day with no night. */
+    private @Nullable Random nightsRandom;
 
     private ChaosScenario(long seed, Random random, InitialCluster setting, Set<String> cannotRun) {
         this.setting = setting;
@@ -106,6 +114,8 @@ public final class ChaosScenario {
         if (random.nextInt(10) > 0) day.simulation.passGap(Duration.ofSeconds(3 + random.nextInt(8)));
         day.simulation.kube().localVolumes(1);
         day.obstacles.choose(FAULT_PERIOD);
+        if (seed % NIGHT_EVERY == 0)
+            day.nightsRandom = new Random(new SplittableRandom(seed).split().nextLong());
         return day;
     }
 
@@ -133,6 +143,8 @@ public final class ChaosScenario {
             if (unbroken())
                 recorder.chapter("Ordinary changes go on while obstacles and limits stay", this::runSteadily);
             if (unbroken()) recorder.chapter("Obstacles and limits are lifted", this::lift);
+            if (unbroken() && nightsRandom != null)
+                recorder.chapter("The cluster sleeps and wakes while faults strike", this::sleepAndWake);
             if (unbroken()) recorder.chapter("The workloads are deleted", this::empty);
         } catch (RuntimeException defect) {
             checker.require(
@@ -250,6 +262,10 @@ public final class ChaosScenario {
         simulation.ec2().lookupsDown(false);
         capCost(null);
         simulation.kube().pools().forEach(pool -> simulation.kube().apply(pool.withLimits(Map.of())));
+        comeToRest();
+    }
+
+    private void comeToRest() {
         runUntil(
                 RECOVERY,
                 () -> atRest() && notRunning().isEmpty() && outstanding().isEmpty());
@@ -257,6 +273,20 @@ public final class ChaosScenario {
         checker.require(notRunning().isEmpty(), Invariant.EVERY_POD_RUNS, () -> "these do not run: " + notRunning());
         checker.require(atRest(), Invariant.COMES_TO_REST, () -> "nodes are still being launched, or pods evicted");
         checker.require(outstanding().isEmpty(), Invariant.NOTHING_LEAKED, () -> String.join("; ", outstanding()));
+    }
+
+    private void sleepAndWake() {
+        SleepScenario.addSystem(simulation.kube());
+        comeToRest();
+        if (!unbroken()) return;
+        new SleepScenario(
+                        simulation,
+                        checker,
+                        requireNonNull(nightsRandom),
+                        injector.injected(),
+                        time -> runUntil(time, () -> false))
+                .run();
+        if (unbroken()) comeToRest();
     }
 
     private void empty() {
@@ -314,7 +344,10 @@ public final class ChaosScenario {
             if (!running.remove(claim.instanceId())) outstanding.add("claim " + claim.name() + " has no instance");
             else if (node == null || !node.ready()) outstanding.add("claim " + claim.name() + " has no ready node");
             else if (!claim.terminating()
-                    && (node.cordoned() || node.hasTaint(Taint.DISRUPTED) || node.hasTaint(Taint.UNREGISTERED))) {
+                    && (node.cordoned()
+                            || node.hasTaint(Taint.DISRUPTED)
+                            || node.hasTaint(Taint.ASLEEP)
+                            || node.hasTaint(Taint.UNREGISTERED))) {
                 outstanding.add("node " + node.name() + " is closed");
             }
         }

@@ -47,6 +47,9 @@ public enum Fault {
     /** The pools vanish with their CRD, which is installed again some minutes before they are. */
     CRD_DELETED,
 
+    /** One of the other faults strikes while pools go to sleep. */
+    WHILE_GOING_TO_SLEEP,
+    WHILE_WAKING,
     // The rest are obstacles: they stay when the other faults stop.
 
     PODS_REFUSED,

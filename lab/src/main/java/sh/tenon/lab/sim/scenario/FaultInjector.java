@@ -58,12 +58,19 @@ public final class FaultInjector {
     private int lasting;
 
     FaultInjector(Simulation simulation, Random random, InvariantChecker checker) {
+        this(simulation, random, checker, EnumSet.range(Fault.CRASH_BEFORE_CALL, Fault.CRD_DELETED), Set.of());
+    }
+
+    /** With all of the certain faults, and about half of the possible ones. */
+    FaultInjector(
+            Simulation simulation, Random random, InvariantChecker checker, Set<Fault> possible, Set<Fault> certain) {
         this.simulation = simulation;
         this.random = random;
         this.checker = checker;
         this.intensity = 0.3 + random.nextDouble();
         this.backup = simulation.table().backUp();
-        for (Fault fault : EnumSet.range(Fault.CRASH_BEFORE_CALL, Fault.CRD_DELETED)) {
+        chosen.addAll(certain);
+        for (Fault fault : possible) {
             if (random.nextInt(DRASTIC.contains(fault) ? 4 : 2) == 0) chosen.add(fault);
         }
         if (chosen.contains(Fault.LAGGING_READS)) {
