@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.ReferencedClassObject;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import java.lang.reflect.RecordComponent;
@@ -37,6 +38,7 @@ import sh.tenon.core.port.Connection;
 import sh.tenon.core.port.Requeuer;
 import sh.tenon.core.port.Store;
 import sh.tenon.core.provisioning.ProvisioningPlanner;
+import sh.tenon.core.state.StoredItem;
 
 class ArchitectureTest {
     private static final JavaClasses TENON = new ClassFileImporter()
@@ -141,6 +143,13 @@ class ArchitectureTest {
                 .dependOnClassesThat(resideInAnyPackage("..core.scheduling..")
                         .and(resideOutsideOfPackage("..core.scheduling.model")))
                 .check(TENON);
+    }
+
+    @Test
+    void everyStoredItemHasANameInTheTable() {
+        assertThat(TENON.get("sh.tenon.infra.dynamo.ItemRows").getReferencedClassObjects().stream()
+                        .map(ReferencedClassObject::getValue))
+                .containsAll(TENON.get(StoredItem.class).getAllSubclasses());
     }
 
     @Test

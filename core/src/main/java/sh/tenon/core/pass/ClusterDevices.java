@@ -26,7 +26,7 @@ import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedDevices;
+import sh.tenon.core.state.observed.ObservedDevices;
 
 /**
  * The devices that nodes have published in ResourceSlices, those that new nodes are expected to, and how much room both give
@@ -85,8 +85,8 @@ public final class ClusterDevices {
 
     /** The view as it was before it was {@linkplain #counted counted}. */
     public static ClusterView asWritten(ClusterView view) {
-        Map<PodSchedulingSpec, PodSchedulingSpec> written = view.devices().written;
-        UnaryOperator<PodSchedulingSpec> restore = spec -> written.getOrDefault(spec, spec);
+        UnaryOperator<PodSchedulingSpec> restore =
+                spec -> view.devices().written.getOrDefault(spec, spec);
         return view.withSpecs(pod -> pod.withSpec(restore.apply(pod.spec())), restore);
     }
 

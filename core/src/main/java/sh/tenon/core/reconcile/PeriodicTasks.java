@@ -24,10 +24,10 @@ import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.port.PortFailure;
 import sh.tenon.core.state.Launch;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedCapacity;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
+import sh.tenon.core.state.observed.ObservedCapacity;
 
 /**
  * The work that a pass does only now and then, because it reads all of a cluster's instances or more: garbage

@@ -32,8 +32,8 @@ import sh.tenon.core.scheduling.SchedulingFixtures;
 import sh.tenon.core.scheduling.model.SchedulingPlan;
 import sh.tenon.core.scheduling.model.Unschedulable;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedDevices;
 import sh.tenon.core.state.StoredItem;
+import sh.tenon.core.state.observed.ObservedDevices;
 
 /** Decisions about pods that claim FPGAs, of which nothing is known until a node has published some. */
 class ResourceClaimsTest {

@@ -12,7 +12,7 @@ import sh.tenon.core.cost.CostHour;
 import sh.tenon.core.cost.CostReport;
 import sh.tenon.core.cost.Grouping;
 import sh.tenon.core.cost.Period;
-import sh.tenon.core.state.CostMeter;
+import sh.tenon.core.state.cost.CostMeter;
 import sh.tenon.infra.aws.AwsClients;
 import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 import software.amazon.awssdk.services.dynamodb.model.QueryRequest;

@@ -6,11 +6,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import sh.tenon.core.port.Store;
-import sh.tenon.core.state.BilledNode;
 import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.ConsolidationCursor;
-import sh.tenon.core.state.CostMeter;
 import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.DriftProgress;
 import sh.tenon.core.state.Launch;
@@ -18,9 +16,6 @@ import sh.tenon.core.state.LoadHistory;
 import sh.tenon.core.state.MetricsState;
 import sh.tenon.core.state.Move;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedCapacity;
-import sh.tenon.core.state.ObservedDevices;
-import sh.tenon.core.state.ObservedResources;
 import sh.tenon.core.state.PassStatus;
 import sh.tenon.core.state.PoolHealth;
 import sh.tenon.core.state.PoolSeen;
@@ -30,6 +25,11 @@ import sh.tenon.core.state.SleepState;
 import sh.tenon.core.state.StoredItem;
 import sh.tenon.core.state.UnavailableOfferings;
 import sh.tenon.core.state.WorkloadHealth;
+import sh.tenon.core.state.cost.BilledNode;
+import sh.tenon.core.state.cost.CostMeter;
+import sh.tenon.core.state.observed.ObservedCapacity;
+import sh.tenon.core.state.observed.ObservedDevices;
+import sh.tenon.core.state.observed.ObservedResources;
 import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 
 /**
@@ -46,7 +46,7 @@ final class ItemRows {
     private static final int PLAIN_BYTES = 800;
 
     /** By the {@code kind} attribute of their rows. The keys are stored, and stay as they are when a class is renamed. */
-    private static final Map<String, Class<? extends StoredItem>> KINDS = Map.ofEntries(
+    static final Map<String, Class<? extends StoredItem>> KINDS = Map.ofEntries(
             Map.entry("Claim", NodeClaim.class),
             Map.entry("Launch", Launch.class),
             Map.entry("Outage", UnavailableOfferings.class),

@@ -26,7 +26,7 @@ import sh.tenon.core.cost.LineLimit;
 import sh.tenon.core.cost.Period;
 import sh.tenon.core.cost.Savings;
 import sh.tenon.core.port.Store;
-import sh.tenon.core.state.CostMeter;
+import sh.tenon.core.state.cost.CostMeter;
 
 class CostHistoryTest {
     /** {@code -Dtenon.cost.hours=720} makes it a month. */

@@ -7,6 +7,7 @@ import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -14,7 +15,6 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.state.AuditRecord;
-import sh.tenon.core.state.StoredItem;
 
 /** Makes a record of any stored kind with every field set, or with every field that may be null left so. */
 final class StoredItemSamples {
@@ -25,7 +25,9 @@ final class StoredItemSamples {
     }
 
     static List<Class<?>> kinds() {
-        return Stream.concat(Stream.of(StoredItem.class.getPermittedSubclasses()), Stream.of(AuditRecord.class))
+        return Stream.<Class<?>>concat(
+                        ItemRows.KINDS.values().stream().sorted(Comparator.comparing(Class::getSimpleName)),
+                        Stream.of(AuditRecord.class))
                 .toList();
     }
 

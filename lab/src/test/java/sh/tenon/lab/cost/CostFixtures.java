@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import sh.tenon.core.cost.CostReport;
 import sh.tenon.core.cost.Grouping;
-import sh.tenon.core.state.CostMeter;
+import sh.tenon.core.state.cost.CostMeter;
 import sh.tenon.lab.sim.Simulation;
 import sh.tenon.lab.sim.kubernetes.Workload;
 

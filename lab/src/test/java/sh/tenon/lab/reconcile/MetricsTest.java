@@ -71,7 +71,7 @@ class MetricsTest {
                 .isEqualTo(nodes);
         assertThat(sum("karpenter_nodepools_limit", "resource_type=cpu")).isEqualTo(500);
         assertThat(sum("karpenter_nodes_allocatable", "resource_type=memory", "capacity_type=spot", "managed=true"))
-                .isEqualTo(simulation.kube().nodes().stream()
+                .isEqualTo((double) simulation.kube().nodes().stream()
                         .mapToLong(node -> node.allocatable().memoryBytes())
                         .sum());
         assertThat(sum("karpenter_nodes_total_pod_requests", "resource_type=cpu"))
@@ -125,7 +125,7 @@ class MetricsTest {
                 .isPositive();
         assertThat(sum("karpenter_voluntary_disruption_decisions_total", "decision=replace", "reason=underutilized"))
                 .isPositive()
-                .isEqualTo(simulation.audit(AuditRecord.Kind.MOVE).stream()
+                .isEqualTo((double) simulation.audit(AuditRecord.Kind.MOVE).stream()
                         .filter(step -> step.summary().startsWith("Replacing"))
                         .count());
         assertThat(sum("karpenter_nodeclaims_created_total", "reason=underutilized"))

@@ -22,9 +22,9 @@ import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.pass.StoredState;
 import sh.tenon.core.port.ClusterRegistration;
 import sh.tenon.core.port.Store;
-import sh.tenon.core.state.CostMeter;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.StoredItem;
+import sh.tenon.core.state.cost.CostMeter;
 import sh.tenon.infra.Batches;
 import sh.tenon.infra.ec2.Purge;
 import tools.jackson.databind.node.ObjectNode;
@@ -110,7 +110,8 @@ public final class Disconnector {
         });
         if (!empty)
             throw new OperationRefusedException(
-                    "nodes remain well after the deadline; see `tenon claims` and `tenon doctor`. The drain goes on, and `tenon resume` ends it");
+                    "nodes remain well after the deadline; see `tenon claims` and `tenon doctor`. The drain goes on,"
+                            + " and `tenon resume` ends it");
     }
 
     /** What a cluster of this name that no longer exists has left behind. Nothing of a living cluster's is among it. */
@@ -199,7 +200,8 @@ public final class Disconnector {
                 .toList();
         if (!users.isEmpty())
             throw new OperationRefusedException(
-                    "these instances still use an instance profile of Tenon's, and would lose their credentials; replace them first: "
+                    "these instances still use an instance profile of Tenon's, and would lose their credentials;"
+                            + " replace them first: "
                             + String.join(", ", users));
     }
 

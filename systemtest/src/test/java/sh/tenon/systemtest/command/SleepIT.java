@@ -9,6 +9,7 @@ import com.sun.net.httpserver.HttpsServer;
 import io.fabric8.kubernetes.client.readiness.Readiness;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,7 +28,6 @@ import org.junit.jupiter.api.io.TempDir;
 import sh.tenon.cli.Run;
 import sh.tenon.core.Keys;
 import sh.tenon.lab.local.support.Await;
-import sh.tenon.lab.local.support.Loopback;
 import sh.tenon.lab.local.support.TlsIdentity;
 import sh.tenon.systemtest.lab.Consistently;
 import sh.tenon.systemtest.lab.Samples;
@@ -166,13 +166,15 @@ class SleepIT {
                 "deployments,statefulsets,daemonsets,poddisruptionbudgets,persistentvolumeclaims,services,validatingwebhookconfigurations,nodepools,ec2nodeclasses",
                 "--all-namespaces",
                 "-o",
-                "jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.metadata.labels} {.metadata.annotations} {.spec} {.webhooks}{\"\\n\"}{end}");
+                "jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.metadata.labels}"
+                        + " {.metadata.annotations} {.spec} {.webhooks}{\"\\n"
+                        + "\"}{end}");
     }
 
     /** Registers a webhook on the pods of the namespace {@code default}, and answers it only while a pod of the gate is ready. */
     private static HttpsServer failClosed(TestCluster cluster, TlsIdentity identity, AtomicInteger refusals)
             throws IOException {
-        HttpsServer server = HttpsServer.create(new InetSocketAddress(Loopback.HOST, 0), 0);
+        HttpsServer server = HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.setHttpsConfigurator(new HttpsConfigurator(identity.tls()));
         server.createContext("/", exchange -> {
             try (exchange) {
@@ -186,23 +188,24 @@ class SleepIT {
                 exchange.getResponseHeaders().add("Content-Type", "application/json");
                 exchange.sendResponseHeaders(up ? 200 : 503, 0);
                 if (up) exchange.getResponseBody().write("""
-                    {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": "%s", "allowed": true}}""".formatted(uid).getBytes(UTF_8));
+                    {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": "%s", "allowed": true}}\
+                    """.formatted(uid).getBytes(UTF_8));
             }
         });
         server.start();
         cluster.apply("""
-                apiVersion: admissionregistration.k8s.io/v1
-                kind: ValidatingWebhookConfiguration
-                metadata: {name: gate}
-                webhooks:
-                  - name: gate.example.com
-                    failurePolicy: Fail
-                    sideEffects: None
-                    admissionReviewVersions: [v1]
-                    clientConfig: {service: {namespace: policy, name: gate, port: %d}, caBundle: %s}
-                    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}
-                    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-                """.formatted(
+            apiVersion: admissionregistration.k8s.io/v1
+            kind: ValidatingWebhookConfiguration
+            metadata: {name: gate}
+            webhooks:
+              - name: gate.example.com
+                failurePolicy: Fail
+                sideEffects: None
+                admissionReviewVersions: [v1]
+                clientConfig: {service: {namespace: policy, name: gate, port: %d}, caBundle: %s}
+                namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: default}}
+                rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+            """.formatted(
                         server.getAddress().getPort(),
                         Base64.getEncoder().encodeToString(Files.readAllBytes(identity.certificate()))));
         return server;

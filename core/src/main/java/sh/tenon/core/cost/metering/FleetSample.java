@@ -12,8 +12,8 @@ import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cost.CostOwner;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.resource.Resources;
-import sh.tenon.core.state.BilledNode;
 import sh.tenon.core.state.NodeClaim;
+import sh.tenon.core.state.cost.BilledNode;
 
 /** The nodes that cost money, or did a moment ago, and who uses which share of each. */
 final class FleetSample {

@@ -15,8 +15,8 @@ import sh.tenon.core.cost.LineLimit;
 import sh.tenon.core.cost.Period;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
-import sh.tenon.core.state.BilledNode;
-import sh.tenon.core.state.CostMeter;
+import sh.tenon.core.state.cost.BilledNode;
+import sh.tenon.core.state.cost.CostMeter;
 
 /**
  * Advances the {@link CostMeter} to the present. A node is charged for exactly the time that its claim gives. Its pods are

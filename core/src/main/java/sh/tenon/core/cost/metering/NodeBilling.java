@@ -16,9 +16,9 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.pool.PriceAdjustments;
 import sh.tenon.core.scheduling.model.LaunchOption;
-import sh.tenon.core.state.BilledNode;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.Termination;
+import sh.tenon.core.state.cost.BilledNode;
 
 /** Says what a claim's instance costs at today's prices, and from when until when EC2 bills it. */
 public final class NodeBilling {

@@ -10,10 +10,10 @@ import sh.tenon.core.cost.LineLimit;
 import sh.tenon.core.cost.Period;
 import sh.tenon.core.cost.Savings;
 import sh.tenon.core.pass.Snapshot;
-import sh.tenon.core.state.BilledNode;
-import sh.tenon.core.state.CostMeter;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.Termination;
+import sh.tenon.core.state.cost.BilledNode;
+import sh.tenon.core.state.cost.CostMeter;
 
 /**
  * Works out what would have been spent without spot, consolidation or sleep.

@@ -16,7 +16,7 @@ import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedCapacity;
+import sh.tenon.core.state.observed.ObservedCapacity;
 
 /** Learns what nodes really have room for, since the memory that a hypervisor keeps can only be estimated. */
 public final class CapacityDiscovery {

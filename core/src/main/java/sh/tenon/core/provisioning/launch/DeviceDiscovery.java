@@ -12,7 +12,7 @@ import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.pass.StateChange;
 import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedDevices;
+import sh.tenon.core.state.observed.ObservedDevices;
 
 /** Learns which devices a pool's instance types have, from the ResourceSlices of its nodes. */
 public final class DeviceDiscovery {

@@ -17,9 +17,9 @@ import sh.tenon.core.pool.CapacityRule;
 import sh.tenon.core.pool.NodeOverlay;
 import sh.tenon.core.pool.NodePool;
 import sh.tenon.core.resource.Quantity;
-import sh.tenon.core.state.ObservedResources;
-import sh.tenon.core.state.ObservedResources.Report;
-import sh.tenon.core.state.ObservedResources.Shortage;
+import sh.tenon.core.state.observed.ObservedResources;
+import sh.tenon.core.state.observed.ObservedResources.Report;
+import sh.tenon.core.state.observed.ObservedResources.Shortage;
 
 /**
  * The extended resources and huge pages to expect of one pool's new nodes. The catalog, the user data and the overlays <em>state</em>

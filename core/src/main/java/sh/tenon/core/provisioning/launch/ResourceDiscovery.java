@@ -24,10 +24,10 @@ import sh.tenon.core.port.KarpenterResources;
 import sh.tenon.core.provisioning.reservation.StateNodes;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
-import sh.tenon.core.state.ObservedResources;
-import sh.tenon.core.state.ObservedResources.Report;
-import sh.tenon.core.state.ObservedResources.Shortage;
 import sh.tenon.core.state.Termination;
+import sh.tenon.core.state.observed.ObservedResources;
+import sh.tenon.core.state.observed.ObservedResources.Report;
+import sh.tenon.core.state.observed.ObservedResources.Shortage;
 
 /** Learns the {@link ExtendedResources} of one pool from its nodes. */
 final class ResourceDiscovery {

@@ -49,7 +49,7 @@ final class PatternPacker {
     private final RemainingLimits limits;
     private final SearchBudget searchBudget;
     private final Map<PackingItem, Integer> rows = new HashMap<>();
-    private final Map<Pattern, Bin> binsOf = new IdentityHashMap<>();
+    private final IdentityHashMap<Pattern, Bin> binsOf = new IdentityHashMap<>();
     private final Random random = new Random(1);
 
     private PatternPacker(List<ItemCount> demand, RemainingLimits limits, SearchBudget searchBudget) {

@@ -93,9 +93,9 @@ final class KubernetesCel {
                 .addCompilerLibraries(
                         CelExtensions.bindings(),
                         CelExtensions.strings(),
-                        CelExtensions.sets(options),
+                        CelExtensions.sets(),
                         CelOptionalLibrary.INSTANCE)
-                .addRuntimeLibraries(CelExtensions.strings(), CelExtensions.sets(options), CelOptionalLibrary.INSTANCE)
+                .addRuntimeLibraries(CelExtensions.strings(), CelExtensions.sets(), CelOptionalLibrary.INSTANCE)
                 .addVar("device", MapType.create(SimpleType.STRING, SimpleType.DYN));
         define(
                 cel,

@@ -1,8 +1,9 @@
-package sh.tenon.core.state;
+package sh.tenon.core.state.observed;
 
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import sh.tenon.core.state.StoredItem;
 
 /** What a pool's nodes have shown of the extended resources that are declared for them, or that the catalog does not know. */
 public record ObservedResources(String pool, List<Report> reports) implements StoredItem {

@@ -1,9 +1,10 @@
-package sh.tenon.core.state;
+package sh.tenon.core.state.cost;
 
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import sh.tenon.core.cost.CostHour;
+import sh.tenon.core.state.StoredItem;
 
 /**
  * The totals of the hour that is under way, and what the savings are measured against. The totals and the time that they

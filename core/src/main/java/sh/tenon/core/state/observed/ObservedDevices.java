@@ -1,4 +1,4 @@
-package sh.tenon.core.state;
+package sh.tenon.core.state.observed;
 
 import java.time.Instant;
 import java.util.List;
@@ -7,6 +7,7 @@ import java.util.TreeMap;
 import sh.tenon.core.Digest;
 import sh.tenon.core.device.Device;
 import sh.tenon.core.pool.NodeTemplate;
+import sh.tenon.core.state.StoredItem;
 
 /**
  * The devices that the newest node of a type has published in a pool. They are kept for as long as the pool is, because nothing

@@ -1,7 +1,8 @@
-package sh.tenon.core.state;
+package sh.tenon.core.state.observed;
 
 import java.time.Instant;
 import sh.tenon.core.resource.Resources;
+import sh.tenon.core.state.StoredItem;
 
 /**
  * The least that a real node of this type has reported under this class. It replaces the estimate.

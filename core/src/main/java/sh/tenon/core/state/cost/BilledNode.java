@@ -1,10 +1,12 @@
-package sh.tenon.core.state;
+package sh.tenon.core.state.cost;
 
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.cost.Period;
+import sh.tenon.core.state.StoredItem;
+import sh.tenon.core.state.Termination;
 
 /**
  * What a node costs, and for which time. It is stored only when the node's claim is deleted, and until the

@@ -1,0 +1,5 @@
+/** The stored items that hold the cost of the hour under way. */
+@NullMarked
+package sh.tenon.core.state.cost;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** The stored items that hold what nodes have reported about themselves. */
+@NullMarked
+package sh.tenon.core.state.observed;
+
+import org.jspecify.annotations.NullMarked;
