@@ -90,9 +90,9 @@ class ManualCommandsTest {
         String[] arguments = line.replace("COMMAND", "plan")
                 .replaceAll("(?<=-version )[A-Z]+", "1.34")
                 .replaceAll("(?<= )[A-Z][A-Z_]*(?= |$)", "1")
-                .replaceAll("['\"]", "")
-                .strip()
-                .split("\\s+");
+                .transform(text -> found("('[^']*'|\\S+)", text))
+                .map(word -> word.replaceAll("['\"]", ""))
+                .toArray(String[]::new);
         CommandLine parser = parser();
         commands(parser).forEach(command -> command.getCommandSpec().parser().collectErrors(true));
         try {

@@ -137,7 +137,7 @@ class CostTargetsTest {
 
     /** The bound, $6,981.77, is that of a linear program that knows which pod fits which type. */
     @Test
-    void productionGpuPodsCostWithinFivePercentOfTheBound() throws IOException {
+    void productionGpuPodsCostWithinOnePercentOfTheBound() throws IOException {
         Path specs = Path.of(System.getProperty("tenon.home"), "../shared/data/alibaba-gpu-2023-shapes.csv");
         assumeTrue(Files.exists(specs));
         var apps = new ArrayList<App>();
@@ -150,6 +150,6 @@ class CostTargetsTest {
         }
         SchedulingPlan plan = checkedPlan(new BenchmarkWorkloads(apps, CapacityType.ON_DEMAND).problem(CATALOG));
         assertThat(plan.unschedulable()).hasSize(3);
-        assertThat(plan.hourlyCost()).isBetween(6981.77, 1.05 * 6981.77);
+        assertThat(plan.hourlyCost()).isBetween(6981.77, 1.01 * 6981.77);
     }
 }

@@ -35,6 +35,7 @@ import sh.tenon.systemtest.lab.SharedLab;
 import sh.tenon.systemtest.lab.Shell;
 import sh.tenon.systemtest.lab.TestCluster;
 import sh.tenon.systemtest.lab.TestLab;
+import software.amazon.awssdk.services.cloudformation.model.Capability;
 
 @ExtendWith(SharedLab.class)
 class UpgradeIT {
@@ -50,12 +51,12 @@ class UpgradeIT {
                     "",
                     "disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 1h}");
     private static final String BUDGET = """
-            ---
-            apiVersion: policy/v1
-            kind: PodDisruptionBudget
-            metadata: {name: web}
-            spec: {maxUnavailable: %d, selector: {matchLabels: {app: web}}}
-            """;
+        ---
+        apiVersion: policy/v1
+        kind: PodDisruptionBudget
+        metadata: {name: web}
+        spec: {maxUnavailable: %d, selector: {matchLabels: {app: web}}}
+        """;
 
     @Test
     void replacingTheFunctionsInALaunchADrainAndAMoveLosesNothing(TestLab lab) {
@@ -215,7 +216,9 @@ class UpgradeIT {
         String template = Files.readString(home.resolve("template.yaml"));
         lab.aws()
                 .cloudFormation()
-                .updateStack(request -> request.stackName(lab.stackName()).templateBody(template));
+                .updateStack(request -> request.stackName(lab.stackName())
+                        .templateBody(template)
+                        .capabilities(Capability.CAPABILITY_NAMED_IAM));
         assertThat(TenonStack.find(lab.aws().clients(), lab.stackName()).status())
                 .isEqualTo("UPDATE_COMPLETE");
         lab.deployFunctions(home);
