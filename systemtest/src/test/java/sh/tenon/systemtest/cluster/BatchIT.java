@@ -34,10 +34,10 @@ class BatchIT {
         TestCluster cluster = lab.cluster();
         cluster.apply(Samples.nodeClass("default").replace("al2023", "bottlerocket")
                 + """
-        placementGroupSelector: {name: racks}
-        capacityReservationSelectorTerms: [{id: %s}]
-        userData: 'settings.kernel.sysctl."vm.nr_hugepages" = "1024"'
-        """.formatted(reservation).indent(2)
+                placementGroupSelector: {name: racks}
+                capacityReservationSelectorTerms: [{id: %s}]
+                userData: 'settings.kernel.sysctl."vm.nr_hugepages" = "1024"'
+                """.formatted(reservation).indent(2)
                 + Samples.pool("default", List.of("reserved", "on-demand"), "", "disruption: {consolidateAfter: Never}")
                 + limited("db", 1, "3", "hugepages-2Mi: 1Gi", ""));
         cluster.awaitRunning("default", 1);
@@ -51,7 +51,7 @@ class BatchIT {
                 first,
                 "--subresource=status",
                 "-p",
-                "{status: {capacity: {example.com/fuse: '20'}, allocatable: {example.com/fuse: '20'}}}");
+                "status: {capacity: {example.com/fuse: '20'}, allocatable: {example.com/fuse: '20'}}");
         cluster.apply(limited(
                 "mounter",
                 3,
@@ -86,7 +86,7 @@ class BatchIT {
                 pod,
                 "--subresource=status",
                 "-p",
-                "{status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}}");
+                "status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}");
         lab.tickUntil(
                 "its node is open",
                 () -> cluster.nodes().stream()

@@ -35,63 +35,63 @@ import tools.jackson.databind.node.ObjectNode;
 @ExtendWith(SharedLab.class)
 class KueueControllerIT {
     private static final String QUEUES = """
-            ---
-            apiVersion: kueue.x-k8s.io/v1beta2
-            kind: ResourceFlavor
-            metadata: {name: gpu}
-            ---
-            apiVersion: kueue.x-k8s.io/v1beta2
-            kind: ProvisioningRequestConfig
-            metadata: {name: tenon}
-            spec:
-              provisioningClassName: best-effort-atomic-scale-up.autoscaling.x-k8s.io
-              parameters: {noRetry: "true"}
-              retryStrategy: {backoffLimitCount: 10, backoffBaseSeconds: 20, backoffMaxSeconds: 20}
-              podSetUpdates:
-                nodeSelector: [{key: topology.kubernetes.io/zone, valueFromProvisioningClassDetail: zone}]
-            ---
-            apiVersion: kueue.x-k8s.io/v1beta2
-            kind: AdmissionCheck
-            metadata: {name: tenon}
-            spec:
-              controllerName: kueue.x-k8s.io/provisioning-request
-              parameters: {apiGroup: kueue.x-k8s.io, kind: ProvisioningRequestConfig, name: tenon}
-            ---
-            apiVersion: kueue.x-k8s.io/v1beta2
-            kind: ClusterQueue
-            metadata: {name: gpu}
-            spec:
-              namespaceSelector: {}
-              admissionChecksStrategy: {admissionChecks: [{name: tenon}]}
-              resourceGroups:
-                - coveredResources: [cpu, nvidia.com/gpu]
-                  flavors: [{name: gpu, resources: [{name: cpu, nominalQuota: 100}, {name: nvidia.com/gpu, nominalQuota: 8}]}]
-            ---
-            apiVersion: kueue.x-k8s.io/v1beta2
-            kind: LocalQueue
-            metadata: {name: gpu, namespace: default}
-            spec: {clusterQueue: gpu}
-            """;
+        ---
+        apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ResourceFlavor
+        metadata: {name: gpu}
+        ---
+        apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ProvisioningRequestConfig
+        metadata: {name: tenon}
+        spec:
+          provisioningClassName: best-effort-atomic-scale-up.autoscaling.x-k8s.io
+          parameters: {noRetry: "true"}
+          retryStrategy: {backoffLimitCount: 10, backoffBaseSeconds: 20, backoffMaxSeconds: 20}
+          podSetUpdates:
+            nodeSelector: [{key: topology.kubernetes.io/zone, valueFromProvisioningClassDetail: zone}]
+        ---
+        apiVersion: kueue.x-k8s.io/v1beta2
+        kind: AdmissionCheck
+        metadata: {name: tenon}
+        spec:
+          controllerName: kueue.x-k8s.io/provisioning-request
+          parameters: {apiGroup: kueue.x-k8s.io, kind: ProvisioningRequestConfig, name: tenon}
+        ---
+        apiVersion: kueue.x-k8s.io/v1beta2
+        kind: ClusterQueue
+        metadata: {name: gpu}
+        spec:
+          namespaceSelector: {}
+          admissionChecksStrategy: {admissionChecks: [{name: tenon}]}
+          resourceGroups:
+            - coveredResources: [cpu, nvidia.com/gpu]
+              flavors: [{name: gpu, resources: [{name: cpu, nominalQuota: 100}, {name: nvidia.com/gpu, nominalQuota: 8}]}]
+        ---
+        apiVersion: kueue.x-k8s.io/v1beta2
+        kind: LocalQueue
+        metadata: {name: gpu, namespace: default}
+        spec: {clusterQueue: gpu}
+        """;
 
     /** Kueue's webhook, which would suspend it, is not registered here. Its pods must share a zone. */
     private static final String JOB = """
-            ---
-            apiVersion: batch/v1
-            kind: Job
-            metadata: {name: train, namespace: default, labels: {kueue.x-k8s.io/queue-name: gpu}}
+        ---
+        apiVersion: batch/v1
+        kind: Job
+        metadata: {name: train, namespace: default, labels: {kueue.x-k8s.io/queue-name: gpu}}
+        spec:
+          suspend: true
+          parallelism: 8
+          completions: 8
+          template:
             spec:
-              suspend: true
-              parallelism: 8
-              completions: 8
-              template:
-                spec:
-                  restartPolicy: Never
-                  containers: [{name: train, image: train, resources: {requests: {cpu: "2"}, limits: {nvidia.com/gpu: 1}}}]
-                  affinity:
-                    podAffinity:
-                      requiredDuringSchedulingIgnoredDuringExecution:
-                        - {topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {batch.kubernetes.io/job-name: train}}}
-            """;
+              restartPolicy: Never
+              containers: [{name: train, image: train, resources: {requests: {cpu: "2"}, limits: {nvidia.com/gpu: 1}}}]
+              affinity:
+                podAffinity:
+                  requiredDuringSchedulingIgnoredDuringExecution:
+                    - {topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {batch.kubernetes.io/job-name: train}}}
+        """;
 
     @Test
     void aJobStaysSuspendedWithFiveNodesInStockAndRunsWithEight(
@@ -132,7 +132,8 @@ class KueueControllerIT {
                 crd.withArray("/spec/versions")
                         .removeIf(version -> !version.path("storage").asBoolean());
                 crd.withObject("/spec").set("conversion", Yaml.parse("""
-                        {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: kueue}}}}""").get(0));
+                    {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: kube-system, name: kueue}}}}\
+                    """).get(0));
                 cluster.apply(crd.toString());
             }
         }
@@ -141,19 +142,20 @@ class KueueControllerIT {
 
     /** Its webhook server listens on loopback, and its other servers are off. */
     private static ChildProcess startKueue(TestCluster cluster, Path folder) throws IOException {
-        cluster.kubectl("create", "secret", "generic", "kueue-webhook-server-cert");
+        // Kueue leaves the Jobs of its own namespace alone.
+        cluster.kubectl("create", "secret", "generic", "kueue-webhook-server-cert", "-n", "kube-system");
         Path configuration =
                 Files.writeString(folder.resolve("kueue.yaml"), """
-                apiVersion: config.kueue.x-k8s.io/v1beta2
-                kind: Configuration
-                namespace: default
-                health: {healthProbeBindAddress: "0"}
-                metrics: {bindAddress: "0"}
-                webhook: {host: 127.0.0.1, port: %d, certDir: "%s"}
-                leaderElection: {leaderElect: false}
-                featureGates: {VisibilityOnDemand: false}
-                integrations: {frameworks: [batch/job]}
-                """.formatted(Loopback.freePort(), folder));
+                    apiVersion: config.kueue.x-k8s.io/v1beta2
+                    kind: Configuration
+                    namespace: kube-system
+                    health: {healthProbeBindAddress: "0"}
+                    metrics: {bindAddress: "0"}
+                    webhook: {host: 127.0.0.1, port: %d, certDir: "%s"}
+                    leaderElection: {leaderElect: false}
+                    featureGates: {VisibilityOnDemand: false}
+                    integrations: {frameworks: [batch/job]}
+                    """.formatted(Loopback.freePort(), folder));
         return ChildProcess.start(
                 List.of(System.getProperty("kueue"), "--config", configuration.toString()),
                 Map.of("KUBECONFIG", cluster.kubeconfig().toString()),
@@ -163,7 +165,7 @@ class KueueControllerIT {
     /** The controller writes its certificate to a Secret, and waits for the kubelet to mount that. */
     private static boolean mountCertificates(TestCluster cluster, Path folder) {
         JsonNode data = cluster.api()
-                .get("/api/v1/namespaces/default/secrets/kueue-webhook-server-cert")
+                .get("/api/v1/namespaces/kube-system/secrets/kueue-webhook-server-cert")
                 .json()
                 .path("data");
         if (!data.has("tls.crt")) return false;
