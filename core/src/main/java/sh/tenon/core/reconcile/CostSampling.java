@@ -18,9 +18,8 @@ final class CostSampling {
     /** The meter and the time of the sample, which is among the tasks done, are stored in the pass's last commit. */
     static void runIfDue(ReconcileContext pass, Map<String, Instant> done) {
         Snapshot snapshot = pass.snapshot();
-        Instant last = done.getOrDefault(TASK, Instant.EPOCH);
-        if (Duration.between(last, snapshot.now()).abs().compareTo(EVERY) < 0) return;
-        Metering metering = Metering.of(snapshot, last);
+        if (!PeriodicTasks.due(done, TASK, EVERY, snapshot.now())) return;
+        Metering metering = Metering.of(snapshot, done.getOrDefault(TASK, Instant.EPOCH));
         if (!metering.finished().isEmpty()) pass.connection().store().archive(metering.finished());
         pass.writer().defer(metering.change());
         done.put(TASK, snapshot.now());

@@ -48,15 +48,14 @@ final class LookupRefresh {
         Optional<String> failure =
                 cache.refresh(connection.cluster()::together).stream().findFirst();
         Instant since = requireNonNullElse(staleSince, now);
-        var notices = new TreeMap<>(status.notices());
-        notices.remove(STALE);
-        failure.ifPresent(why -> notices.put(
+        StatusReporter.notice(
+                status,
                 STALE,
-                "A look-up has been failing since %s, so its last answer is in use: %s"
+                failure.map(why -> "A look-up has been failing since %s, so its last answer is in use: %s"
                         .formatted(since.truncatedTo(ChronoUnit.SECONDS), why)));
         var times = new TreeMap<>(status.taskTimes());
         times.put(TASK, now);
-        status.notices(notices).taskTimes(times);
+        status.taskTimes(times);
         return new SavedLookups(cache.answers(), failure.isPresent() ? since : null);
     }
 
@@ -74,8 +73,6 @@ final class LookupRefresh {
                 || state.lookups().staleSince() != null
                 || state.all(NodeClaim.class).stream()
                         .anyMatch(claim -> now.isBefore(claim.createdAt().plus(WHILE_IDLE)));
-        Duration age = Duration.between(status.taskTimes().getOrDefault(TASK, Instant.EPOCH), now)
-                .abs();
-        return age.compareTo(busy ? WHILE_BUSY : WHILE_IDLE) >= 0;
+        return PeriodicTasks.due(status.taskTimes(), TASK, busy ? WHILE_BUSY : WHILE_IDLE, now);
     }
 }

@@ -65,7 +65,12 @@ final class PeriodicTasks {
     }
 
     boolean due(String task, Duration every) {
-        return Duration.between(done.getOrDefault(task, Instant.EPOCH), pass.now())
+        return due(done, task, every, pass.now());
+    }
+
+    /** A time in the future, which a clock that was ahead has left, does not put the task off for long. */
+    static boolean due(Map<String, Instant> done, String task, Duration every, Instant now) {
+        return Duration.between(done.getOrDefault(task, Instant.EPOCH), now)
                         .abs()
                         .compareTo(every)
                 >= 0;

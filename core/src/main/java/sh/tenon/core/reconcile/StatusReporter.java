@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -48,14 +49,14 @@ final class StatusReporter {
             PassReportBuilder report) {
         status.pools(pools(snapshot));
         report.pools(status.pools());
-        var notices = new TreeMap<>(status.notices());
-        notices.remove(ZONAL_SHIFT);
-        if (!snapshot.shiftedZones().isEmpty())
-            notices.put(
-                    ZONAL_SHIFT,
-                    "Traffic is being shifted away from %s. No node is launched there, and none is disrupted by choice anywhere"
-                            .formatted(String.join(" and ", snapshot.shiftedZones())));
-        status.notices(notices);
+        notice(
+                status,
+                ZONAL_SHIFT,
+                Optional.of(String.join(" and ", snapshot.shiftedZones()))
+                        .filter(zones -> !zones.isEmpty())
+                        .map(
+                                "Traffic is being shifted away from %s. No node is launched there, and none is disrupted by choice anywhere"
+                                        ::formatted));
         status.drifted(snapshot.claims().stream()
                 .filter(claim -> drifted.drift(claim).isPresent())
                 .collect(Collectors.groupingBy(
@@ -187,5 +188,12 @@ final class StatusReporter {
                 limits,
                 Resources.sum(claims, NodeClaim::charge),
                 claims.stream().mapToDouble(NodeClaim::hourlyCost).sum());
+    }
+
+    /** Replaces the notice of this name, or removes it. */
+    static void notice(PassStatusBuilder status, String name, Optional<String> text) {
+        var notices = new TreeMap<>(status.notices());
+        notices.compute(name, (unused, earlier) -> text.orElse(null));
+        status.notices(notices);
     }
 }

@@ -110,8 +110,7 @@ public final class Disconnector {
         });
         if (!empty)
             throw new OperationRefusedException(
-                    "nodes remain well after the deadline; see `tenon claims` and `tenon doctor`. The drain goes on,"
-                            + " and `tenon resume` ends it");
+                    "nodes remain well after the deadline; see `tenon claims` and `tenon doctor`. The drain goes on, and `tenon resume` ends it");
     }
 
     /** What a cluster of this name that no longer exists has left behind. Nothing of a living cluster's is among it. */
@@ -200,8 +199,7 @@ public final class Disconnector {
                 .toList();
         if (!users.isEmpty())
             throw new OperationRefusedException(
-                    "these instances still use an instance profile of Tenon's, and would lose their credentials;"
-                            + " replace them first: "
+                    "these instances still use an instance profile of Tenon's, and would lose their credentials; replace them first: "
                             + String.join(", ", users));
     }
 

@@ -166,9 +166,7 @@ class SleepIT {
                 "deployments,statefulsets,daemonsets,poddisruptionbudgets,persistentvolumeclaims,services,validatingwebhookconfigurations,nodepools,ec2nodeclasses",
                 "--all-namespaces",
                 "-o",
-                "jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.metadata.labels}"
-                        + " {.metadata.annotations} {.spec} {.webhooks}{\"\\n"
-                        + "\"}{end}");
+                "jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.metadata.labels} {.metadata.annotations} {.spec} {.webhooks}{\"\\n\"}{end}");
     }
 
     /** Registers a webhook on the pods of the namespace {@code default}, and answers it only while a pod of the gate is ready. */

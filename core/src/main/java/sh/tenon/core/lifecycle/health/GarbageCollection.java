@@ -112,8 +112,7 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
             }
             if (claim.capacityType().equals(CapacityType.RESERVED.label())
                     && instance.capacityType() == CapacityType.ON_DEMAND) return leftReservation(seen, snapshot);
-            return new StateChange()
-                    .put(NodeClaimFactory.complete(seen) ? seen : NodeClaimFactory.completed(seen, snapshot));
+            return new StateChange().put(NodeClaimFactory.completed(seen, snapshot));
         }
         // EC2's word is enough. Its silence is not: reads lag, and the tags may have been taken off a running instance.
         boolean gone = instance != null

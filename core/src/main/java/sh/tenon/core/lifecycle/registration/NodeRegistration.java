@@ -129,10 +129,7 @@ public final class NodeRegistration {
         var change = new StateChange();
         NodeClaim next;
         try {
-            next = advance(
-                            NodeClaimFactory.complete(claim) ? claim : NodeClaimFactory.completed(claim, snapshot),
-                            node,
-                            change)
+            next = advance(NodeClaimFactory.completed(claim, snapshot), node, change)
                     .withProblem(null);
         } catch (PortFailure failure) {
             // A node that cannot be written is kept: its replacement would meet the same refusal.

@@ -62,7 +62,7 @@ public final class LimitUsage {
     public static boolean exceeded(Snapshot snapshot, String pool) {
         List<NodeClaim> staying = snapshot.claims().stream()
                 .filter(claim -> !claim.terminating())
-                .map(claim -> sized(claim, snapshot))
+                .map(claim -> NodeClaimFactory.completed(claim, snapshot))
                 .toList();
         Resources used = Resources.sum(
                 staying.stream().filter(claim -> claim.pool().equals(pool)).toList(), NodeClaim::charge);
@@ -79,15 +79,8 @@ public final class LimitUsage {
         return claims.stream()
                 .filter(claim -> mustFit(claim, snapshot)
                         || (!replaced.contains(claim.name()) && !stalledInStaticPool(claim, snapshot)))
-                .map(claim -> sized(claim, snapshot))
+                .map(claim -> NodeClaimFactory.completed(claim, snapshot))
                 .toList();
-    }
-
-    /** An instance that was adopted while its class could not be looked up has no stored size or price until the next sweep. */
-    private static NodeClaim sized(NodeClaim claim, Snapshot snapshot) {
-        return claim.machine() == null || NodeClaimFactory.complete(claim)
-                ? claim
-                : NodeClaimFactory.completed(claim, snapshot);
     }
 
     /** A pool that terminates first has said that it cannot have a node's successor beside it. */

@@ -54,15 +54,16 @@ public final class NodeClaimFactory {
         labels.put(Keys.INSTANCE_TYPE, instanceType);
         labels.put(Keys.NODE_POOL, claim.pool());
         labels.put(Keys.NODE_CLASS, NodeTypes.classLabel(claim.template().nodeClass()));
-        return completed(claim.withLabels(labels), snapshot);
+        return described(claim.withLabels(labels), snapshot);
     }
 
-    /** Whether the claim has what its class says of its type. An adopted one can have the labels alone, from its Node. */
-    public static boolean complete(NodeClaim claim) {
-        return claim.labels().containsKey(Keys.INSTANCE_FAMILY) && claim.hourlyCost() > 0;
-    }
-
+    /** The claim with what its class says of its type. One that was adopted while the class could not be looked up has the labels of its Node at most. */
     public static NodeClaim completed(NodeClaim claim, Snapshot snapshot) {
+        boolean complete = claim.labels().containsKey(Keys.INSTANCE_FAMILY) && claim.hourlyCost() > 0;
+        return complete || claim.machine() == null ? claim : described(claim, snapshot);
+    }
+
+    private static NodeClaim described(NodeClaim claim, Snapshot snapshot) {
         ResolvedClass nodeClass =
                 snapshot.nodeClass(claim.template().nodeClass()).orElse(null);
         NodePool pool = snapshot.pool(claim.pool())
