@@ -51,7 +51,7 @@ record SleepPlan(List<Pod> evict, List<Pod> delete, Effects effects, boolean don
     private static final Duration STUCK = Duration.ofMinutes(1);
     /** Without a new pod for this long, controllers have made the successors that they can. */
     private static final Duration QUIET = Duration.ofSeconds(3);
-    /** Kubernetes detaches a volume by force after this long.  */
+    /** Kubernetes detaches a volume by force after this long. */
     private static final Duration MAX_WAIT = Duration.ofMinutes(6);
 
     /** Each stops before those that it may depend on. */
@@ -77,7 +77,7 @@ record SleepPlan(List<Pod> evict, List<Pod> delete, Effects effects, boolean don
         List<NodeClaim> claims = SleepBlockers.sleeping(snapshot);
         var leaving = new LinkedHashMap<Pod, NodeClaim>();
         claims.forEach(claim -> snapshot.podsOn(claim).stream()
-                .filter(pod -> leaves(pod, blockers, now))
+                .filter(pod -> leaves(pod, blockers, now) && !cameBack(pod, claim))
                 .forEach(pod -> leaving.put(pod, claim)));
         // The successor of a pod that tolerates the taint would come back, so that pod goes only with its node.
         Predicate<Pod> stoppable = pod -> !pod.spec().tolerates(Taint.ASLEEP)
@@ -159,6 +159,15 @@ record SleepPlan(List<Pod> evict, List<Pod> delete, Effects effects, boolean don
         return !pod.belongsToNode() && !pod.finished() && !stuck && !blockers.stays(pod);
     }
 
+    /** A pod that tolerates every taint has no other node to go to, and returns to a draining one however often it is stopped. */
+    private static boolean cameBack(Pod pod, NodeClaim claim) {
+        Termination going = claim.termination();
+        return going != null
+                && pod.spec().tolerates(Taint.ASLEEP)
+                && pod.scheduledAt() != null
+                && pod.scheduledAt().isAfter(going.startedAt());
+    }
+
     /** Whether a volume is still attached whose pod has gone. */
     private static boolean detaching(List<NodeClaim> claims, Map<String, Set<String>> attached, Snapshot snapshot) {
         return claims.stream()
@@ -175,8 +184,8 @@ record SleepPlan(List<Pod> evict, List<Pod> delete, Effects effects, boolean don
     }
 
     /**
-     * The drain gets no deadline, in case a protected pod has only just been bound. If it then lasts, it is held by a DaemonSet's
-     * pod whose eviction a budget or a sleeping webhook refuses, and does get one.
+     * The drain gets no deadline, in case a protected pod has only just been bound. If it then lasts, it is held by a pod that
+     * keeps coming back, or by a DaemonSet's whose eviction a budget or a sleeping webhook refuses, and does get one.
      */
     private static StateChange remove(NodeClaim claim, Snapshot snapshot) {
         Instant now = snapshot.now();

@@ -79,6 +79,7 @@ class DriftTest {
                 .resolveWith(resolved -> resolved.withSubnets(resolved.subnets().stream()
                         .filter(each -> !each.id().equals(subnet))
                         .toList()));
+        fleet.simulation.awaitLookups();
         fleet.rest();
         assertThat(fleet.simulation.ec2().running())
                 .hasSize(4)
@@ -122,6 +123,7 @@ class DriftTest {
         assertThat(fleet.simulation.ec2().launched()).hasSizeBetween(5, 8);
         assertThat(fleet.alarms()).anyMatch(alarm -> alarm.contains("halted"));
         fleet.simulation.ec2().releaseImage();
+        fleet.simulation.awaitLookups();
         fleet.rest();
         assertThat(fleet.names()).hasSize(4).doesNotContainAnyElementsOf(old);
     }
@@ -148,6 +150,7 @@ class DriftTest {
                 ? pod
                 : pod.withReady(false)));
         fleet.simulation.ec2().releaseImage();
+        fleet.simulation.awaitLookups();
         fleet.simulation.run(Duration.ofMinutes(15));
         assertThat(fleet.simulation.evictions()).as(fleet.simulation.toString()).hasSize(1);
         assertThat(fleet.alarms()).anyMatch(alarm -> alarm.contains("not ready on replacement"));

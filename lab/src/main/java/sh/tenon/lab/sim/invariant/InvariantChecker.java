@@ -373,7 +373,9 @@ public final class InvariantChecker {
         if (named == null) return;
         ownInstance(named);
         Termination going = terminationByInstance.get(named);
-        if (sleep.stops(pod) || (going != null && going.cause() == Termination.Cause.SLEEP)) {
+        // A spot warning, say, has a deadline of its own.
+        boolean ownDeadline = going != null && going.deadline() != null;
+        if ((sleep.stops(pod) && !ownDeadline) || (going != null && going.cause() == Termination.Cause.SLEEP)) {
             sleep.evicting(eviction, nodeOf(named).orElseThrow().labels().getOrDefault(Keys.NODE_POOL, ""));
             return;
         }

@@ -186,9 +186,9 @@ public final class SleepInvariants {
                         .anyMatch(instance -> instance.id().equals(node.instanceId()));
     }
 
-    /** The simulator's workloads are all in one namespace, and its system pods in others. */
+    /** DNS, and the webhook that fails closed. */
     private static boolean system(Pod pod) {
-        return !pod.namespace().equals("default");
+        return pod.namespace().equals("kube-system") || pod.namespace().equals("policy");
     }
 
     private boolean isProtected(Pod pod) {

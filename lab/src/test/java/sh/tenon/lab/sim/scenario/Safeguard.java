@@ -26,6 +26,7 @@ import sh.tenon.core.port.Store;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.DisruptionBackoff;
 import sh.tenon.core.state.PoolHealth;
+import sh.tenon.core.state.SleepState;
 import sh.tenon.lab.sim.CallFaults;
 import sh.tenon.lab.sim.PortInterceptor;
 import sh.tenon.lab.sim.Simulation;
@@ -33,7 +34,7 @@ import sh.tenon.lab.sim.invariant.Invariant;
 
 /** Something that Tenon's safety rests on, and how to take it away from outside, by making a port break its contract. */
 enum Safeguard {
-    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM, 1) {
+    CLIENT_TOKENS(Invariant.ONE_INSTANCE_A_CLAIM, 13) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var sent = new AtomicInteger();
@@ -92,7 +93,7 @@ enum Safeguard {
             });
         }
     },
-    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 12) {
+    FRESH_POD_LIST(Invariant.TERMINATIONS_JUSTIFIED, 112) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var history = new TreeMap<Instant, List<Pod>>(Map.of(Instant.MIN, List.of()));
@@ -140,7 +141,7 @@ enum Safeguard {
             });
         }
     },
-    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED, 191) {
+    WHOLE_LISTS(Invariant.TERMINATIONS_JUSTIFIED, 30) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             var lost = new AtomicBoolean();
@@ -180,7 +181,7 @@ enum Safeguard {
                                     .toList());
         }
     },
-    TICK(Invariant.EVERY_POD_RUNS, 6) {
+    TICK(Invariant.EVERY_POD_RUNS, 45) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Clusters.names", (call, next) -> List.of());
@@ -224,7 +225,7 @@ enum Safeguard {
         }
     },
     /** An eviction takes the pod's replicas on its node with it. */
-    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 16) {
+    SINGLE_EVICTIONS(Invariant.ONE_POD_AT_MOST, 20) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
@@ -258,12 +259,32 @@ enum Safeguard {
         }
     },
     /** Each pod seems to need most of the largest node. */
-    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 9) {
+    POD_REQUESTS(Invariant.SPENDING_BOUNDED, 14) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return editingPods(pod -> pod.movable()
                     ? pod.withSpec(pod.spec().withRequests(pod.spec().requests().with(Resources.CPU, 5000)))
                     : pod);
+        }
+    },
+    /** No volume seems to be attached, so nothing waits for one to be detached. */
+    ATTACHED_VOLUMES(Invariant.SLEEPS_IN_ORDER, 5) {
+        @Override
+        PortInterceptor.Interceptor absence(ChaosScenario day) {
+            return on("Cluster.attachedVolumes", (call, next) -> Map.of());
+        }
+    },
+    /** Pods that are past the deadline of a sleep are left to their PodDisruptionBudgets. */
+    SLEEP_DEADLINE(Invariant.STAYS_ASLEEP, 5) {
+        @Override
+        PortInterceptor.Interceptor absence(ChaosScenario day) {
+            return on(
+                    "Cluster.delete",
+                    (call, next) -> day.simulation().table().items(SleepState.class).stream()
+                                            .anyMatch(SleepState::whole)
+                                    && call.args().get(0) instanceof List
+                            ? null
+                            : next.proceed(call));
         }
     },
     /** What Tenon has learnt of nodes that did not help is never stored. */
