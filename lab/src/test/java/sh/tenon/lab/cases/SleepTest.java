@@ -24,6 +24,7 @@ import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.LabelSelector;
 import sh.tenon.core.cluster.Pod;
 import sh.tenon.core.cluster.Taint;
+import sh.tenon.core.cluster.Toleration;
 import sh.tenon.core.cluster.TopologySpreadConstraint;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pool.DisruptionPolicy;
@@ -271,6 +272,18 @@ class SleepTest {
         assertThat(dev.kube.allRunning()).as("%s", simulation).isTrue();
         assertThat(simulation.claims()).extracting(NodeClaim::pool).contains("office", "static");
         assertNothingAlarmed();
+    }
+
+    @Test
+    void aPodThatToleratesEveryTaintAndKeepsComingBackHoldsNoNode() {
+        dev.kube.apply(Workload.deployment("agent", 2, 100, 128)
+                .shaped(spec -> spec.withTolerations(List.of(Toleration.EVERYTHING))));
+        dev.settled();
+        // As if the kubelet restored the node's capacity at once.
+        simulation.calls().intercept((call, next) -> call.is("Cluster.markFull") ? null : next.proceed(call));
+        sleep(false);
+        simulation.run(ofMinutes(15));
+        assertThat(dev.instances()).isEmpty();
     }
 
     @Test
