@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -52,6 +53,7 @@ record Instances(AwsClients aws, OwnershipTags owner) {
     /** Of the 100 that EC2 allows in a burst. */
     private static final int MAX_TERMINATE_CALLS = 60;
 
+    private static final String DESCRIBE_STATUS = "ec2:DescribeInstanceStatus";
     private static final int IDS_A_STATUS_REQUEST = 100;
     private static final List<Filter> TROUBLED = List.of(
             filter("instance-status.status", "impaired"),
@@ -88,22 +90,17 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                 .collect(Collectors.toSet());
     }
 
-    /** Asks about each of ours while one call can, and otherwise for the region's few troubled instances. EC2 must know every id. */
+    /** Asks about each of ours while one call can, and otherwise for the region's few troubled instances. One id that EC2 does not know fails that call. */
     List<InterruptionNotice> statusCheckFailures(Collection<String> instanceIds, Instant now) {
         if (instanceIds.isEmpty()) return List.of();
         Set<String> ours = Set.copyOf(instanceIds);
-        List<DescribeInstanceStatusRequest> requests = ours.size() <= IDS_A_STATUS_REQUEST
-                ? List.of(DescribeInstanceStatusRequest.builder()
-                        .instanceIds(instanceIds)
-                        .build())
-                : TROUBLED.stream()
-                        .map(filter -> DescribeInstanceStatusRequest.builder()
-                                .filters(filter)
-                                .maxResults(1000)
-                                .build())
-                        .toList();
-        return Parallel.map(requests, this::statuses).stream()
-                .flatMap(List::stream)
+        Optional<List<InstanceStatus>> byId = ours.size() > IDS_A_STATUS_REQUEST
+                ? Optional.empty()
+                : AwsCalls.find(
+                        DESCRIBE_STATUS,
+                        () -> statuses(DescribeInstanceStatusRequest.builder().instanceIds(instanceIds)),
+                        "InvalidInstanceID.NotFound");
+        return byId.orElseGet(this::troubled).stream()
                 .filter(status -> ours.contains(status.instanceId()))
                 .flatMap(status -> notices(status, now).stream())
                 .distinct()
@@ -179,11 +176,22 @@ record Instances(AwsClients aws, OwnershipTags owner) {
                         .toList());
     }
 
-    private List<InstanceStatus> statuses(DescribeInstanceStatusRequest request) {
-        return AwsCalls.call(
-                "ec2:DescribeInstanceStatus",
-                () -> aws.ec2().describeInstanceStatusPaginator(request).instanceStatuses().stream()
-                        .toList());
+    private List<InstanceStatus> troubled() {
+        return Parallel.map(
+                        TROUBLED,
+                        filter -> AwsCalls.call(
+                                DESCRIBE_STATUS,
+                                () -> statuses(DescribeInstanceStatusRequest.builder()
+                                        .filters(filter)
+                                        .maxResults(1000))))
+                .stream()
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private List<InstanceStatus> statuses(DescribeInstanceStatusRequest.Builder request) {
+        return aws.ec2().describeInstanceStatusPaginator(request.build()).instanceStatuses().stream()
+                .toList();
     }
 
     private static List<InterruptionNotice> notices(InstanceStatus status, Instant now) {

@@ -306,8 +306,11 @@ public final class InvariantChecker {
 
     private Optional<Termination.Cause> goingAs(NodeClaim claim) {
         Termination termination = claim.termination();
+        // A pass may fail to store that it has terminated the instance.
+        boolean runs = simulation.ec2().running().stream()
+                .anyMatch(instance -> instance.id().equals(claim.instanceId()));
         if (termination != null)
-            return termination.terminatedAt() == null ? Optional.of(termination.cause()) : Optional.empty();
+            return runs && termination.terminatedAt() == null ? Optional.of(termination.cause()) : Optional.empty();
         return Optional.ofNullable(emptying.get(claim.instanceId()));
     }
 
