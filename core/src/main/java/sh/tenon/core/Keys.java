@@ -26,7 +26,8 @@ public final class Keys {
     public static final String KARPENTER_NODE_CLASS = "karpenter.k8s.aws/ec2nodeclass";
 
     public static final String INSTANCE_FAMILY = "karpenter.k8s.aws/instance-family";
-    public static final String RESERVATION_ID = "karpenter.k8s.aws/capacity-reservation-id";
+    public static final String RESERVATION_PREFIX = "karpenter.k8s.aws/capacity-reservation-";
+    public static final String RESERVATION_ID = RESERVATION_PREFIX + "id";
     public static final String RESERVATION_TYPE = "karpenter.k8s.aws/capacity-reservation-type";
     public static final String SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 

@@ -126,7 +126,7 @@ public final class ExplainCommand extends Subcommand {
     private static Explanation request(ClusterSession session, ControllerHealth controller, String key) {
         return RequestExplainer.of(key, controller, latestOfPod(session, Booking.auditName(key)))
                 .orElseThrow(() -> new CommandFailure(
-                        "Tenon has no record of ProvisioningRequest %s in cluster %s; if it exists, read its events with `kubectl describe`, and run `tenon doctor`"
+                        "Tenon has no record of ProvisioningRequest %s in cluster %s; if it exists, check that its provisioningClassName is one that Tenon serves, read its events with `kubectl describe`, and run `tenon doctor`"
                                 .formatted(key, session.name())));
     }
 

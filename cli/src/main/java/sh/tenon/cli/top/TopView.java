@@ -23,6 +23,7 @@ import sh.tenon.core.TextFormat;
 import sh.tenon.core.catalog.Catalog;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.explain.Cause;
 import sh.tenon.core.explain.ControllerHealth;
 import sh.tenon.core.explain.Overview;
@@ -184,6 +185,7 @@ public record TopView(
         if (node.deletedAt() != null) return "terminating";
         if (moving) return "moving";
         if (!node.ready()) return "not-ready";
+        if (node.hasTaint(Taint.ASLEEP)) return "asleep";
         return node.cordoned() ? "cordoned" : "ready";
     }
 

@@ -133,13 +133,14 @@ public final class DeviceCounts {
         if (known.stream().anyMatch(device -> !device.partitioned() && selection.matches(device)))
             return Optional.empty();
         if (known.stream().anyMatch(selection::matches)) return Optional.of(asks + ", which are partitioned on demand");
-        return Optional.of(asks + ", and no pool's nodes are known to have any"
-                + known.stream()
-                        .flatMap(device -> selection.error(device).stream())
-                        .min(Comparator.naturalOrder())
-                        .map(error -> " (a selector fails: " + error + ")")
-                        .orElse("")
-                + ". Tenon learns a type's devices once a node of that type has published them in the pool");
+        return Optional.of(
+                asks + ", and no pool's nodes are known to have any"
+                        + known.stream()
+                                .flatMap(device -> selection.error(device).stream())
+                                .min(Comparator.naturalOrder())
+                                .map(error -> " (a selector fails: " + error + ")")
+                                .orElse(
+                                        ". Tenon learns a type's devices once a node of that type has published them in the pool"));
     }
 
     private DeviceSelection selectionOf(DeviceObjects.Request request) {

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
+import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.PodDemand;
@@ -88,9 +89,11 @@ public final class UnboundPodDiagnosis {
                 .findFirst()
                 .map(name -> "its PersistentVolumeClaim %s/%s is pending, and ".formatted(pod.namespace(), name))
                 .orElse("");
+        String scheduler = pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)
+                ? "kube-scheduler"
+                : "the scheduler " + pod.spec().schedulerName();
         return unbound
-                + (pod.schedulerMessage() == null
-                        ? "its FailedScheduling event says why it is not bound"
-                        : "kube-scheduler says: " + pod.schedulerMessage());
+                + scheduler
+                + (pod.schedulerMessage() == null ? " has not bound it" : " says: " + pod.schedulerMessage());
     }
 }

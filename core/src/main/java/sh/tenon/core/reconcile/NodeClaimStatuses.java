@@ -18,6 +18,7 @@ import sh.tenon.core.nodeclass.DriftHashes;
 import sh.tenon.core.nodeclass.ResolvedClass;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.port.NodeClaimStatus;
+import sh.tenon.core.provisioning.reservation.StateNodes;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.Termination;
@@ -52,7 +53,7 @@ final class NodeClaimStatuses {
                         ? Condition.holds("Initialized", claim.initializedAt())
                         : awaited(
                                 "Initialized",
-                                "NodeNotReady",
+                                node.map(found -> uninitialized(found, claim)).orElse("NodeNotFound"),
                                 node.flatMap(found -> UncordonGate.lacks(found, claim, snapshot))
                                         .orElse("the node is starting")));
         var conditions = new ArrayList<>(started);
@@ -124,5 +125,13 @@ final class NodeClaimStatuses {
             case "reservation" -> "CapacityReservationDrift";
             default -> "Drifted";
         };
+    }
+
+    private static String uninitialized(Node node, NodeClaim claim) {
+        if (!node.ready()) return "NodeNotReady";
+        if (node.taints().stream().anyMatch(taint -> StateNodes.passing(taint, claim))) return "StartupTaintsExist";
+        return claim.awaitedResources().isEmpty() && claim.awaitedDrivers().isEmpty()
+                ? "AwaitingReconciliation"
+                : "ResourceNotRegistered";
     }
 }

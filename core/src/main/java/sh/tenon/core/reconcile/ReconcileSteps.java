@@ -11,6 +11,7 @@ import sh.tenon.core.lifecycle.health.MissingPools;
 import sh.tenon.core.lifecycle.health.NewNodeHealth;
 import sh.tenon.core.lifecycle.health.PodEvents;
 import sh.tenon.core.lifecycle.registration.NodeRegistration;
+import sh.tenon.core.lifecycle.registration.UncordonGate;
 import sh.tenon.core.lifecycle.termination.DrainController;
 import sh.tenon.core.lifecycle.termination.TerminationController;
 import sh.tenon.core.lifecycle.termination.TerminationDecisions;
@@ -101,7 +102,11 @@ final class ReconcileSteps {
                 pass,
                 snapshot,
                 drifted,
-                Stream.of(refused, UnboundPodDiagnosis.awaitingVolumes(snapshot), RequestStatuses.waitingPods(snapshot))
+                Stream.of(
+                                refused,
+                                UnboundPodDiagnosis.awaitingVolumes(snapshot),
+                                UncordonGate.awaitingInitialization(snapshot),
+                                RequestStatuses.waitingPods(snapshot))
                         .flatMap(List::stream)
                         .toList(),
                 status,

@@ -116,7 +116,7 @@ record SleepPlan(List<Pod> evict, List<Pod> delete, Effects effects, boolean don
             String summary = "Stopping %s for sleep%s"
                     .formatted(
                             TextFormat.count(stopping.size(), "pod"),
-                            delete.isEmpty() ? "" : ", past any budget, as the deadline has passed");
+                            delete.isEmpty() ? "" : ", without waiting any longer, as the deadline has passed");
             change.audit(AuditRecord.about(
                             stopping.stream().map(leaving::get).distinct().toList(),
                             AuditRecord.Kind.SLEEP,

@@ -60,6 +60,8 @@ public final class SleepTransitions {
                 .distinct()
                 .filter(snapshot::serves)
                 .toList();
+        boolean ordered = settings.request() != null
+                && !settings.request().equals(before.settings().request());
         var pools = new TreeMap<String, Asleep>();
         var nextSleeps = new TreeMap<String, Instant>();
         for (String pool : served) {
@@ -72,7 +74,8 @@ public final class SleepTransitions {
                             scheduled(Trigger.POOL_SCHEDULE, own, settings, since, now))
                     .flatMap(Optional::stream)
                     .toList();
-            if (!reasons.isEmpty() && (mayBegin || already != null)) pools.put(pool, combined(reasons));
+            if (!reasons.isEmpty() && (mayBegin || already != null))
+                pools.put(pool, continuing(already, combined(reasons), ordered, now));
             else
                 Stream.of(settings.schedule(), own)
                         .filter(Objects::nonNull)
@@ -191,5 +194,15 @@ public final class SleepTransitions {
                 longest.until(),
                 longest.wakesAt(),
                 longest.timeZone());
+    }
+
+    /** A sleep that is under way keeps its deadline. A new command, or force that is added, gives the pods that still run their time anew. */
+    private static Asleep continuing(@Nullable Asleep already, Asleep next, boolean ordered, Instant now) {
+        if (already == null) return next;
+        Instant deadline = ordered || (next.forced() && !already.forced())
+                ? now.plus(Duration.between(next.since(), next.deadline()))
+                : already.deadline();
+        return new Asleep(
+                next.trigger(), next.since(), deadline, next.forced(), next.until(), next.wakesAt(), next.timeZone());
     }
 }

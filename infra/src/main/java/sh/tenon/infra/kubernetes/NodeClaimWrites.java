@@ -132,11 +132,17 @@ final class NodeClaimWrites {
         applied(api.delete(path, PodWrites.onlyIfUid(held.at("/metadata/uid").asString(""))));
     }
 
-    /** Labels, annotations and finalizers that others have added stay. */
+    /** Labels, annotations and finalizers that others have added stay. The labels of a reservation that has ended go. */
     private static Optional<ObjectNode> metadataPatch(NodeClaimStatus status, JsonNode held) {
         ObjectNode wanted = NodeClaimJson.metadata(status);
         boolean same = wanted.propertyNames().stream()
                 .allMatch(map -> StatusPatch.says(held.path("metadata").path(map), wanted.withObjectProperty(map)));
+        for (String key : held.at("/metadata/labels").propertyNames()) {
+            if (!key.startsWith(Keys.RESERVATION_PREFIX)
+                    || wanted.path("labels").has(key)) continue;
+            wanted.withObjectProperty("labels").putNull(key);
+            same = false;
+        }
         if (!deleting(held) && finalizers(held).noneMatch(Keys.FINALIZER::equals))
             wanted.set(
                     "finalizers",

@@ -95,6 +95,7 @@ public final class UserDataCheck {
                 .filter(key -> !key.equals("settings"))
                 .forEach(key -> problems.add(UserDataProblem.error(
                         "Bottlerocket takes nothing outside settings; write %s as settings.%1$s".formatted(key))));
+        problems.addAll(ofGpuSharing(root.at("/settings/kubelet-device-plugins/nvidia")));
         for (String key : Bottlerocket.droppedKeys(own)) {
             problems.add(UserDataProblem.warning("settings.kubernetes." + key + " has no effect: "
                     + switch (key) {
@@ -105,6 +106,27 @@ public final class UserDataCheck {
                     }));
         }
         return problems;
+    }
+
+    /** Only warnings, since a later Bottlerocket may know more. */
+    private static List<UserDataProblem> ofGpuSharing(JsonNode nvidia) {
+        return Stream.concat(
+                        unknown(
+                                "device-sharing-strategy",
+                                Stream.of(nvidia.path("device-sharing-strategy").asString("none")),
+                                List.of("none", "time-slicing", "mps")),
+                        unknown(
+                                "time-slicing",
+                                nvidia.path("time-slicing").propertyNames().stream(),
+                                List.of("replicas", "rename-by-default", "fail-requests-greater-than-one")))
+                .toList();
+    }
+
+    private static Stream<UserDataProblem> unknown(String setting, Stream<String> found, List<String> known) {
+        return found.filter(word -> !known.contains(word))
+                .map(word -> UserDataProblem.warning(
+                        "settings.kubelet-device-plugins.nvidia.%s has %s, which is none of %s; Bottlerocket does not start with a setting that it does not know"
+                                .formatted(setting, word, String.join(", ", known))));
     }
 
     private static List<UserDataProblem> ofWindows(UserDataFormat format) {

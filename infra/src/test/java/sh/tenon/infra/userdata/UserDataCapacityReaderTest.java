@@ -6,6 +6,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import sh.tenon.core.nodeclass.AmiFamily;
+import sh.tenon.core.nodeclass.NodeClass;
 import sh.tenon.core.nodeclass.UserDataCapacity;
 
 class UserDataCapacityReaderTest {
@@ -35,5 +36,17 @@ class UserDataCapacityReaderTest {
             })
     void settingsThatMakeNoSenseDeclareNothing(String toml) {
         assertThat(UserDataCapacityReader.read(AmiFamily.BOTTLEROCKET, toml)).isEqualTo(UserDataCapacity.NONE);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = ';', textBlock = """
+        device-sharing-strategy = "timeslicing" ; has timeslicing, which is none of
+        time-slicing.replica = 4                ; has replica, which is none of
+        """)
+    void aMisspeltSettingOfGpuSharingIsReported(String setting, String note) {
+        NodeClass spec = NodeClass.builder("default", AmiFamily.BOTTLEROCKET)
+                .userData("[settings.kubelet-device-plugins.nvidia]\n" + setting)
+                .build();
+        assertThat(UserDataCheck.ineffective(spec)).singleElement().asString().contains(note);
     }
 }

@@ -99,6 +99,9 @@ class ExtendedResourcesTest {
         Case it = declaring(20);
         it.simulation.devicePlugins(type -> Map.of());
         it.kube.apply(mounter(1, 500));
+        it.simulation.run(ofMinutes(8));
+        assertThat(it.status().toString()).contains("it reports no example.com/fuse");
+        assertThat(it.explain(it.kube.pending().get(0))).contains("is given up at");
         it.simulation.run(ofHours(8));
 
         assertThat(it.simulation.ec2().launched()).hasSize(2);

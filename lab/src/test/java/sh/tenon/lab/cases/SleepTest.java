@@ -287,6 +287,18 @@ class SleepTest {
     }
 
     @Test
+    void forcingASleepThatIsUnderWayGivesAProtectedPodTheWholeDeadline() {
+        dev.kube.apply(JOB);
+        dev.settled();
+        sleep(false);
+        simulation.run(ofHours(1));
+        sleep(true);
+        simulation.run(ofMinutes(4));
+        assertThat(dev.ready("job")).isEqualTo(1);
+        awaitZeroNodes();
+    }
+
+    @Test
     void wakingHalfWayOpensTheNodesThatAreLeft() {
         addShop();
         sleep(false);

@@ -9,11 +9,14 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import sh.tenon.core.Keys;
 import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.cost.CostReport;
 import sh.tenon.core.cost.Savings;
 import sh.tenon.core.fleet.Instance;
 import sh.tenon.core.pool.PriceAdjustments;
+import sh.tenon.core.pool.SleepSettings;
+import sh.tenon.core.state.ClusterSettings;
 import sh.tenon.core.state.cost.BilledNode;
 import sh.tenon.core.state.cost.CostMeter;
 import sh.tenon.lab.sim.Simulation;
@@ -131,6 +134,24 @@ class CostMeterTest {
         assertThat(hours(0, 1).saved().consolidation()).isZero();
         assertThat(hours(5, 6).saved().consolidation()).isCloseTo(shrankBy, within(1e-6));
         assertThat(hours(26, 27).saved().consolidation()).isZero();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void sleepSavesWhatItRemovedUntilThePoolWakes(boolean oneNodeStays) {
+        if (oneNodeStays)
+            simulation.kube().apply(Workload.deployment("job", 1, 500, 512).annotated(Keys.DO_NOT_DISRUPT, "true"));
+        deployAndRunUntilHour(1, Workload.deployment("web", 20, 1000, 1024));
+        double before = simulation.ec2().hourlyCost();
+        simulation.store(ClusterSettings.NONE.withSleep(
+                SleepSettings.NONE.sleeping(simulation.now(), Duration.ofMinutes(5), false)));
+        simulation.run(HOUR.multipliedBy(3));
+        double removed = before - simulation.ec2().hourlyCost();
+        assertThat(simulation.claims()).hasSize(oneNodeStays ? 1 : 0);
+        simulation.store(ClusterSettings.NONE.withSleep(SleepSettings.NONE.woken(simulation.now())));
+        simulation.run(HOUR.multipliedBy(3));
+        assertThat(hours(2, 3).saved().sleep()).isPositive().isCloseTo(removed, within(1e-6));
+        assertThat(hours(5, 6).saved().sleep()).isZero();
     }
 
     @Test

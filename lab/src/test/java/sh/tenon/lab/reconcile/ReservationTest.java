@@ -9,6 +9,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.scheduling.model.LaunchOption;
+import sh.tenon.core.state.PassStatus;
 import sh.tenon.lab.sim.TestSimulation;
 import sh.tenon.lab.sim.kubernetes.Workload;
 
@@ -33,5 +34,17 @@ class ReservationTest {
         simulation.runUntil("a template is asked for", Duration.ofMinutes(2), () -> !asked.isEmpty());
 
         assertThat(asked).extracting(LaunchOption::offering).containsExactly(offering);
+    }
+
+    @Test
+    void aPoolOfReservationsAloneSaysThatItHasNone() {
+        TestSimulation simulation = ReconcileFixtures.withPool(RESERVED);
+        simulation.kube().apply(Workload.deployment("web", 1, 100, 128));
+        simulation.run(Duration.ofMinutes(2));
+        assertThat(simulation.table().items(PassStatus.class).get(0).waiting())
+                .singleElement()
+                .extracting(PassStatus.Waiting::reason)
+                .asString()
+                .contains("its class selects no active capacity reservation");
     }
 }

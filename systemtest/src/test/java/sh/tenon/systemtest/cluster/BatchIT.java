@@ -67,6 +67,10 @@ class BatchIT {
                 "the node is relabelled",
                 () -> "on-demand".equals(labels(lab, first).get(Keys.CAPACITY_TYPE)));
         assertThat(labels(lab, first)).doesNotContainKey(Keys.RESERVATION_ID);
+        lab.tickUntil(
+                "its NodeClaim is too",
+                () -> cluster.kubectl("get", "nodeclaims", "-l", Keys.RESERVATION_ID, "-o", "name")
+                        .isBlank());
         assertThat(OperatorCommands.json("claims").findValues("hourlyCost"))
                 .hasSize(4)
                 .allMatch(cost -> cost.asDouble() > 0.05);

@@ -10,7 +10,6 @@ import sh.tenon.core.cost.LineLimit;
 import sh.tenon.core.cost.Period;
 import sh.tenon.core.cost.Savings;
 import sh.tenon.core.pass.Snapshot;
-import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.Termination;
 import sh.tenon.core.state.cost.BilledNode;
 import sh.tenon.core.state.cost.CostMeter;
@@ -54,7 +53,7 @@ final class SavingsBaselines {
                 if (slept(node)) asleep.merge(node.pool(), node.hourlyCost(), Double::sum);
             }
         }
-        asleep.keySet().removeIf(pool -> !asleep(pool, snapshot));
+        asleep.keySet().removeIf(pool -> !snapshot.asleep(pool));
         double removed = Math.max(0, LineLimit.rounded(consolidating + consolidatedAway - last.consolidating()));
         double launched = Math.max(0, LineLimit.rounded(staying - last.staying() + removed));
         // The nodes that consolidation removed would have gone to sleep with the rest.
@@ -110,10 +109,5 @@ final class SavingsBaselines {
 
     private static boolean slept(BilledNode node) {
         return node.cause() == Termination.Cause.SLEEP;
-    }
-
-    private static boolean asleep(String pool, Snapshot snapshot) {
-        return snapshot.pool(pool).isPresent()
-                && snapshot.claimsOf(pool).stream().allMatch(NodeClaim::terminating);
     }
 }

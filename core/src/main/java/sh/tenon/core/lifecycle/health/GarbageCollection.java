@@ -152,7 +152,7 @@ public record GarbageCollection(List<StateChange> changes, List<Node> orphans, i
 
     private static Map<String, String> onDemand(Map<String, String> reserved) {
         var labels = new TreeMap<>(reserved);
-        labels.keySet().removeIf(key -> key.startsWith("karpenter.k8s.aws/capacity-reservation-"));
+        labels.keySet().removeIf(key -> key.startsWith(Keys.RESERVATION_PREFIX));
         labels.put(Keys.CAPACITY_TYPE, CapacityType.ON_DEMAND.label());
         return labels;
     }

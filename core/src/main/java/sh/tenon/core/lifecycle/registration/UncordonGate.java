@@ -3,6 +3,9 @@ package sh.tenon.core.lifecycle.registration;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,6 +29,7 @@ import sh.tenon.core.provisioning.reservation.StateNodes;
 import sh.tenon.core.resource.Resources;
 import sh.tenon.core.scheduling.model.SpreadPreference;
 import sh.tenon.core.scheduling.model.StateNode;
+import sh.tenon.core.scheduling.model.Unschedulable;
 import sh.tenon.core.state.Booking;
 import sh.tenon.core.state.NodeClaim;
 
@@ -103,6 +107,30 @@ public final class UncordonGate {
                                 .containsKey(driver))
                         .findFirst()
                         .map(driver -> "the driver " + driver + " has published no ResourceSlice for it"));
+    }
+
+    /** The pods that have waited long for an open node which still lacks something, such as their device. */
+    public static List<Unschedulable> awaitingInitialization(Snapshot snapshot) {
+        var waiting = new ArrayList<Unschedulable>();
+        for (NodeClaim claim : snapshot.servedClaims()) {
+            Instant opened = claim.openedAt();
+            if (opened == null
+                    || claim.terminating()
+                    || claim.phase() == NodeClaim.Phase.INITIALIZED
+                    || snapshot.now().isBefore(opened.plus(PodDemand.BINDS_WITHIN))) continue;
+            snapshot.nodeOf(claim)
+                    .flatMap(node -> lacks(node, claim, snapshot))
+                    .map(lack -> "its node %s is not initialized, and is given up at %s unless it is by then: %s"
+                            .formatted(
+                                    claim.hostName(),
+                                    opened.plus(StateNodes.INITIALIZES_WITHIN).truncatedTo(ChronoUnit.SECONDS),
+                                    lack))
+                    .ifPresent(reason -> PodReservations.of(snapshot).reservedOn(claim).stream()
+                            .filter(pod -> pod.nodeName() == null && !PodDemand.isPlaceholder(pod))
+                            .forEach(pod ->
+                                    waiting.add(new Unschedulable(pod, Unschedulable.Kind.UNAVAILABLE, reason))));
+        }
+        return waiting;
     }
 
     static boolean due(Node node, NodeClaim claim, List<Pod> reserved, Snapshot snapshot) {

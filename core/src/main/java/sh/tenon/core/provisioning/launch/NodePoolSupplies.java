@@ -12,8 +12,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import sh.tenon.core.Keys;
+import sh.tenon.core.catalog.CapacityType;
 import sh.tenon.core.catalog.NodeType;
 import sh.tenon.core.catalog.Offering;
 import sh.tenon.core.catalog.TypeLabels;
@@ -160,6 +162,16 @@ public final class NodePoolSupplies {
             NodeType type = available(snapshot.cluster().devices().addedTo(expected, pool.name()));
             if (!type.offerings().isEmpty()) types.add(type);
         }
+        boolean reservedOnly = Stream.of(CapacityType.ON_DEMAND, CapacityType.SPOT)
+                .noneMatch(bought -> ResolvedClass.allows(pool, Keys.CAPACITY_TYPE, bought.label()));
+        if (reservedOnly
+                && types.stream()
+                        .flatMap(type -> type.offerings().stream())
+                        .allMatch(offering -> offering.reservation() == null))
+            notes.add(
+                    nodeClass.reservations().isEmpty()
+                            ? "its class selects no active capacity reservation"
+                            : "none of the capacity reservations that its class selects has an instance left");
         return types;
     }
 
