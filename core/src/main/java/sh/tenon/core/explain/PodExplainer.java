@@ -97,6 +97,13 @@ public final class PodExplainer {
                 .map(claim -> {
                     var causes = new ArrayList<>(LaunchBlockers.of(claim, controller));
                     LaunchBlockers.of(controller.state().health(claim.pool())).ifPresent(causes::add);
+                    controller.state().status().waiting().stream()
+                            .filter(entry -> entry.reason().contains(claim.hostName()))
+                            .limit(1)
+                            .forEach(entry -> causes.add(new Cause(
+                                    "held-up",
+                                    LaunchBlockers.sentence(entry.reason()),
+                                    "Look at the node's DaemonSet pods, such as its device plugin.")));
                     return pending(
                             "Pod %s is waiting for %s (%s), which was bought %s ago and is %s."
                                     .formatted(
