@@ -46,7 +46,7 @@ import sh.tenon.systemtest.lab.TestTools;
  */
 class RealSchedulerIT {
     private static final int MIXES = Integer.getInteger("tenon.realMixes", 300);
-    private static final int DEVICE_MIXES = Integer.getInteger("tenon.deviceMixes", 30);
+    private static final int DEVICE_MIXES = Integer.getInteger("tenon.deviceMixes", 100);
     private static final int AT_ONCE = 16;
 
     private static ControlPlane plane;

@@ -12,7 +12,6 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assumptions;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import sh.tenon.cli.Run;
@@ -22,8 +21,7 @@ import sh.tenon.systemtest.lab.TestTools;
 import sh.tenon.testkit.Manual;
 import tools.jackson.databind.json.JsonMapper;
 
-/** A newcomer's session. It comes first, so that the shared lab is not yet there to compete for the cores. */
-@Order(0)
+/** A newcomer's session.  */
 class LabCommandIT {
     @TempDir
     Path folder;

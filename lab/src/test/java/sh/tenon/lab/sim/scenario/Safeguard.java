@@ -268,14 +268,14 @@ enum Safeguard {
         }
     },
     /** No volume seems to be attached, so nothing waits for one to be detached. */
-    ATTACHED_VOLUMES(Invariant.SLEEPS_IN_ORDER, 5) {
+    ATTACHED_VOLUMES(Invariant.SLEEPS_IN_ORDER, 130) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on("Cluster.attachedVolumes", (call, next) -> Map.of());
         }
     },
     /** Pods that are past the deadline of a sleep are left to their PodDisruptionBudgets. */
-    SLEEP_DEADLINE(Invariant.STAYS_ASLEEP, 5) {
+    SLEEP_DEADLINE(Invariant.STAYS_ASLEEP, 15) {
         @Override
         PortInterceptor.Interceptor absence(ChaosScenario day) {
             return on(
