@@ -59,6 +59,8 @@ class BillBenchmark {
         start(lab, Samples.deployment("web", 1, "1", "1Gi"), 1);
         SharedLab.tenon("sleep", lab.cluster().name(), "--yes").exits(0);
         lab.cluster().awaitNodes(0);
+        // The scheduler's first retry of a pending pod, after five minutes, makes one more hint.
+        TimeUnit.MINUTES.sleep(1);
         settle(lab);
         month(lab, step -> {});
         assertThat(lab.aws().instances()).isEmpty();

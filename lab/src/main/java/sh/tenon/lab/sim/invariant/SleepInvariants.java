@@ -19,6 +19,7 @@ import sh.tenon.core.cluster.Storage;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.reconcile.PassReport;
 import sh.tenon.core.state.AuditRecord;
+import sh.tenon.core.state.NodeClaim;
 import sh.tenon.core.state.PodRef;
 import sh.tenon.core.state.Termination;
 import sh.tenon.lab.sim.Simulation;
@@ -165,8 +166,14 @@ public final class SleepInvariants {
                         () -> instance.id() + " was launched or left running in a sleeping pool"));
         if (asked.pools().size() < simulation.kube().pools().size()) return;
         PassReport last = simulation.reports().get(simulation.reports().size() - 1);
+        // A drain that was blocked before the night goes on alarming, and rightly so.
+        List<String> drainingBefore = simulation.claims().stream()
+                .filter(claim -> claim.termination() != null
+                        && claim.termination().startedAt().isBefore(asked.from()))
+                .map(NodeClaim::hostName)
+                .toList();
         checker.require(
-                last.alarms().isEmpty()
+                last.alarms().stream().allMatch(alarm -> drainingBefore.stream().anyMatch(alarm::contains))
                         && last.problems().isEmpty()
                         && last.longestWait().isZero(),
                 Invariant.STAYS_ASLEEP,
