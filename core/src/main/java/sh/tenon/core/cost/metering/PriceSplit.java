@@ -27,6 +27,7 @@ final class PriceSplit {
     /** Each counts all of a node's accelerators, in its own unit. */
     private static final Set<String> ACCELERATORS = Set.of(
             Resources.NVIDIA_GPU,
+            Resources.NVIDIA_GPU + ".shared",
             "amd.com/gpu",
             "habana.ai/gaudi",
             "aws.amazon.com/neuron",

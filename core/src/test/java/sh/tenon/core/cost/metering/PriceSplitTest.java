@@ -37,6 +37,7 @@ class PriceSplitTest {
     @CsvSource({
         "nvidia.com/gpu, 1, 2, 0.5",
         "nvidia.com/gpu, 1, 8, 0.125",
+        "nvidia.com/gpu.shared, 1, 8, 0.125",
         "nvidia.com/mig-2g.10gb, 7, 7, 1",
         "aws.amazon.com/neuroncore, 1, 4, 0.25",
         "device(s) of class gpu.nvidia.com, 1, 0, 0.5",
