@@ -12,7 +12,6 @@ import picocli.CommandLine.Parameters;
 import sh.tenon.cli.option.ClusterOptions;
 import sh.tenon.cli.option.OutputOption;
 import sh.tenon.cli.output.CommandFailure;
-import sh.tenon.core.GoDuration;
 import sh.tenon.infra.ec2.Purge;
 import sh.tenon.ops.connect.ClusterSession;
 import sh.tenon.ops.connect.Disconnector;
@@ -68,11 +67,7 @@ public final class DisconnectCommand extends Subcommand {
             throw wrongUsage("--drain is for a cluster that exists, and --purge for one that does not; give one");
         if (deadline != null && !drain) throw wrongUsage("--deadline needs --drain");
         if (yes && !purge) throw wrongUsage("--yes needs --purge");
-        Duration time = deadline == null
-                ? USUAL_DEADLINE
-                : GoDuration.parse(deadline)
-                        .orElseThrow(() -> wrongUsage(
-                                "--deadline is '%s'; give a duration such as 90s or 10m".formatted(deadline)));
+        Duration time = duration("--deadline", deadline, USUAL_DEADLINE);
         try (ClusterSession session = options.openNamed(cluster)) {
             var disconnector = new Disconnector(session, terminal()::note);
             if (drain) disconnector.drain(time);

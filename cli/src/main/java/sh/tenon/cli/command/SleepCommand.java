@@ -131,14 +131,6 @@ public final class SleepCommand extends Subcommand {
         return schedule;
     }
 
-    private Duration duration(String option, @Nullable String text, Duration usual) {
-        return text == null
-                ? usual
-                : GoDuration.parse(text)
-                        .orElseThrow(() ->
-                                wrongUsage("%s is '%s'; give a duration such as 90s or 10m".formatted(option, text)));
-    }
-
     private void confirm(
             ClusterSession session, SleepPreview preview, @Nullable SleepSchedule schedule, Duration patience)
             throws IOException {

@@ -2,6 +2,7 @@ package sh.tenon.cli.command;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,7 @@ import sh.tenon.cli.option.TimeConverter;
 import sh.tenon.cli.output.CommandFailure;
 import sh.tenon.cli.output.Terminal;
 import sh.tenon.cli.output.TerminalProvider;
+import sh.tenon.core.GoDuration;
 
 /** A command at any depth under {@code tenon}. It returns {@link #DONE} or {@link #FAILED}, or throws {@link CommandFailure}. */
 public abstract class Subcommand implements Callable<Integer>, TerminalProvider {
@@ -40,5 +42,13 @@ public abstract class Subcommand implements Callable<Integer>, TerminalProvider 
         return TimeConverter.parse(text, now, end)
                 .orElseThrow(() -> wrongUsage(
                         "%s is '%s'; write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30:00Z".formatted(flag, text)));
+    }
+
+    final Duration duration(String option, @Nullable String text, Duration usual) {
+        return text == null
+                ? usual
+                : GoDuration.parse(text)
+                        .orElseThrow(() ->
+                                wrongUsage("%s is '%s'; give a duration such as 90s or 10m".formatted(option, text)));
     }
 }

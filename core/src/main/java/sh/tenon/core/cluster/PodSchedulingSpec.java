@@ -75,4 +75,8 @@ public record PodSchedulingSpec(
         return nodeLabels.entrySet().containsAll(nodeSelector.entrySet())
                 && NodeSelectorTerm.anyMatches(nodeAffinity, nodeName, nodeLabels);
     }
+
+    public boolean usesDefaultScheduler() {
+        return schedulerName.equals(DEFAULT_SCHEDULER);
+    }
 }

@@ -7,7 +7,6 @@ import java.util.Map;
 import java.util.Optional;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.pass.ClusterView;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.PodDemand;
@@ -89,7 +88,7 @@ public final class UnboundPodDiagnosis {
                 .findFirst()
                 .map(name -> "its PersistentVolumeClaim %s/%s is pending, and ".formatted(pod.namespace(), name))
                 .orElse("");
-        String scheduler = pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)
+        String scheduler = pod.spec().usesDefaultScheduler()
                 ? "kube-scheduler"
                 : "the scheduler " + pod.spec().schedulerName();
         return unbound

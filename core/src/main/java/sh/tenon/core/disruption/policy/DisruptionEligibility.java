@@ -7,7 +7,6 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.pass.Snapshot;
 import sh.tenon.core.provisioning.reservation.BookedRoom;
@@ -74,7 +73,7 @@ public final class DisruptionEligibility {
                     "a pod of %s came with a ProvisioningRequest, so its job needs all of its pods at once"
                             .formatted(pod.workload())));
         }
-        if (!pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)) {
+        if (!pod.spec().usesDefaultScheduler()) {
             return Optional.of(Blocker.Kind.POD_CANNOT_MOVE.because(
                     "a pod of %s belongs to the scheduler %s, and Tenon cannot tell where that would put it"
                             .formatted(pod.workload(), pod.spec().schedulerName())));

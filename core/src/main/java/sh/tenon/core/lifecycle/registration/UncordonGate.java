@@ -16,7 +16,6 @@ import java.util.stream.Collectors;
 import sh.tenon.core.Keys;
 import sh.tenon.core.cluster.Node;
 import sh.tenon.core.cluster.Pod;
-import sh.tenon.core.cluster.PodSchedulingSpec;
 import sh.tenon.core.cluster.Taint;
 import sh.tenon.core.nodeclass.NodeTypes;
 import sh.tenon.core.pass.ClusterView;
@@ -274,7 +273,7 @@ public final class UncordonGate {
                         && !PodDemand.isPlaceholder(pod)
                         && !node.name().equals(pod.nominatedNodeName()))
                 // Only kube-scheduler is known to follow a nomination, and to clear one that it cannot use.
-                .filter(pod -> pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER))
+                .filter(pod -> pod.spec().usesDefaultScheduler())
                 // The scheduler counts a node's nominated pods against the skew, so naming these again would stall
                 // them.
                 .filter(pod -> closed(node) || !needsOtherNodes(pod))

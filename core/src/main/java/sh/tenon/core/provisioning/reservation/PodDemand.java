@@ -84,7 +84,7 @@ public record PodDemand(
 
     /** Another scheduler may hold a pod back for its queue's quota, so such a pod counts only once it is marked unschedulable. */
     private static boolean predictable(Pod pod) {
-        return pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER);
+        return pod.spec().usesDefaultScheduler();
     }
 
     /** Whether the pod is one of those that do not exist. */

@@ -102,7 +102,7 @@ public final class SchedulerRefusals {
         ClusterView cluster = snapshot.cluster();
         List<Pod> old = pending.stream()
                 .filter(pod -> snapshot.now().isAfter(pod.createdAt().plus(BINDS_WITHIN)))
-                .filter(pod -> pod.spec().schedulerName().equals(PodSchedulingSpec.DEFAULT_SCHEDULER)
+                .filter(pod -> pod.spec().usesDefaultScheduler()
                         && pod.spec().unsupported().isEmpty())
                 .filter(pod -> !refusesPodsLike(pod, snapshot))
                 .toList();

@@ -307,10 +307,10 @@ public final class InvariantChecker {
     private Optional<Termination.Cause> goingAs(NodeClaim claim) {
         Termination termination = claim.termination();
         // A pass may fail to store that it has terminated the instance.
-        boolean runs = simulation.ec2().running().stream()
-                .anyMatch(instance -> instance.id().equals(claim.instanceId()));
         if (termination != null)
-            return runs && termination.terminatedAt() == null ? Optional.of(termination.cause()) : Optional.empty();
+            return running(claim.instanceId()) && termination.terminatedAt() == null
+                    ? Optional.of(termination.cause())
+                    : Optional.empty();
         return Optional.ofNullable(emptying.get(claim.instanceId()));
     }
 
@@ -440,7 +440,7 @@ public final class InvariantChecker {
                 || "false".equals(pod.annotations().get(Keys.SAFE_TO_EVICT));
     }
 
-    private boolean running(String id) {
+    boolean running(String id) {
         return simulation.ec2().running().stream()
                 .anyMatch(instance -> instance.id().equals(id));
     }

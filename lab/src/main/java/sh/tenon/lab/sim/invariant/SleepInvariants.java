@@ -188,9 +188,7 @@ public final class SleepInvariants {
     }
 
     private boolean alive(Node node) {
-        return node.ready()
-                && simulation.ec2().running().stream()
-                        .anyMatch(instance -> instance.id().equals(node.instanceId()));
+        return node.ready() && checker.running(node.instanceId());
     }
 
     /** DNS, and the webhook that fails closed. */
